@@ -1,0 +1,1 @@
+"""Pages, API, report and Kibana objects."""

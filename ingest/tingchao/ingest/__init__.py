@@ -1,0 +1,1 @@
+"""Turns export files and live sources into posts."""

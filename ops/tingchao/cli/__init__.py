@@ -1,0 +1,1 @@
+"""Commands, settings and the wiring between the parts."""

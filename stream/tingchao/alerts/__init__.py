@@ -1,0 +1,1 @@
+"""Rules, incidents, backtests and notifiers."""

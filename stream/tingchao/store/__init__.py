@@ -1,0 +1,1 @@
+"""Where posts, results and shared state are kept."""

@@ -1,0 +1,1 @@
+"""The batch step and the drivers that feed it."""

@@ -1,0 +1,1 @@
+"""The Kibana dashboard, as saved objects."""

@@ -1,0 +1,5 @@
+from pydantic import BaseModel
+
+
+class KibanaSettings(BaseModel):
+    url: str | None = None

@@ -1,0 +1,5 @@
+from pydantic import BaseModel
+
+
+class DashboardSettings(BaseModel):
+    port: int = 8080

@@ -1,0 +1,1 @@
+"""Live sources, and the schedule that polls them."""

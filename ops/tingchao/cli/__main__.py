@@ -1,0 +1,3 @@
+from tingchao.cli.main import main
+
+main()

@@ -1,0 +1,96 @@
+"""Builds the parts that the settings describe. Each is imported and opened on first use."""
+
+import secrets
+from contextlib import ExitStack, closing
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel
+
+from tingchao.cli.settings import Settings, load_settings, settings_file
+from tingchao.core.analysis import Analyzer
+from tingchao.core.log import Log
+from tingchao.core.seeding import seed
+from tingchao.core.state import Shelf
+from tingchao.core.store import Store
+from tingchao.core.topics import watched_topics
+from tingchao.stream.step import BatchStep
+
+
+class _Secret(BaseModel):
+    value: str
+
+
+class Installation:
+    """One process's handles on an installation, embedded or on a cluster. Use it in a `with`."""
+
+    def __init__(self, settings: Settings | None = None) -> None:
+        self.settings = settings or load_settings()
+        # A process with no settings file knows nothing of topics and rules, so it must not remove any.
+        self.seeds_store = bool(settings or settings_file() or self.settings.topics)
+        self._opened = ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._opened.close()
+
+    @property
+    def uses_kafka(self) -> bool:
+        return bool(self.settings.kafka.bootstrap_servers)
+
+    @cached_property
+    def home(self) -> Path:
+        self.settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return self.settings.home
+
+    @cached_property
+    def store(self) -> Store:
+        store = self._opened.enter_context(closing(self._open_store()))
+        if self.seeds_store:
+            topics = {topic.name: topic for topic in self.settings.topics}
+            seed(store.state, "topics", watched_topics(store.state), topics)
+        return store
+
+    @cached_property
+    def log(self) -> Log:
+        return self._opened.enter_context(closing(self._open_log()))
+
+    @cached_property
+    def analyzer(self) -> Analyzer:
+        from tingchao.models import load_analyzer
+
+        model = self.settings.model
+        return load_analyzer(model.bundle, backend=model.backend, threads=model.threads)
+
+    @cached_property
+    def step(self) -> BatchStep:
+        return BatchStep(self.analyzer, self.store)
+
+    @cached_property
+    def voice_key(self) -> bytes:
+        """From the settings, or else drawn once and shared through the store."""
+        if self.settings.voice_key:
+            return self.settings.voice_key.get_secret_value().encode()
+        shelf = Shelf(self.store.state, "secrets", _Secret)
+        return shelf.update("voice", lambda key: key or _Secret(value=secrets.token_hex(32))).value.encode()
+
+    def _open_store(self) -> Store:
+        if self.settings.elasticsearch.url:
+            from tingchao.store.elastic import ElasticStore
+
+            return ElasticStore(self.settings.elasticsearch)
+        from tingchao.store.sqlite import SqliteStore
+
+        return SqliteStore(self.home / "store.db")
+
+    def _open_log(self) -> Log:
+        if self.uses_kafka:
+            from tingchao.stream.kafka.producer import KafkaLog
+
+            return KafkaLog(self.settings.kafka)
+        from tingchao.stream.embedded import SqliteLog
+
+        return SqliteLog(self.home / "log.db")

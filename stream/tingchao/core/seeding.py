@@ -1,0 +1,23 @@
+"""Carries topics and rules from the settings file into the store, where the dashboard also edits them."""
+
+from collections.abc import Mapping
+
+from tingchao.core.state import Item, Shelf, State
+
+
+def seed(state: State, collection: str, shelf: Shelf[Item], configured: Mapping[str, Item]) -> None:
+    """Apply what changed in the settings since they were last seen, and nothing else.
+
+    So an edit in the dashboard lasts until someone edits the same entry in the file. An entry that
+    left the file is removed, unless the dashboard has changed it since.
+    """
+    seeds = f"{collection}-seeds"
+    seen = state.read_all(seeds)
+    for name, item in configured.items():
+        if seen.pop(name, None) != (body := item.model_dump_json()):
+            shelf.put(name, item)
+            state.write(seeds, {name: body})
+    for name, body in seen.items():
+        if (stored := shelf.get(name)) and stored.model_dump_json() == body:
+            shelf.remove(name)
+        state.remove(seeds, name)

@@ -1,0 +1,115 @@
+"""The seam between the product and where it keeps things."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Literal, NamedTuple, Protocol
+
+from tingchao.core.filter import Filter
+from tingchao.core.record import LIVE, Record
+from tingchao.core.state import State
+
+Grouping = Literal["topic", "conversation", "target"]
+# "uncertain": nearest the line between abusive and not. "random": shuffled the same way each time.
+# Both leave out posts that have no analysis.
+Order = Literal["newest", "oldest", "likes", "uncertain", "random"]
+
+
+@dataclass(slots=True)
+class Tally:
+    """How many posts of one group and time bucket carry each label."""
+
+    group: str | None = None
+    start: datetime | None = None
+    posts: int = 0
+    bullying: Counter[str] = field(default_factory=Counter)
+    ethics: Counter[str] = field(default_factory=Counter)
+    category: Counter[str] = field(default_factory=Counter)
+    stance: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def scored(self) -> int:
+        """The denominator of every share: bare reposts are counted, and not scored."""
+        return self.bullying.total()
+
+    @property
+    def abusive(self) -> int:
+        return self.scored - self.bullying["none"]
+
+
+class Mark(NamedTuple):
+    """The little of a record that rules read, cheap enough to scan by the million."""
+
+    key: str
+    at: float  # epoch seconds
+    topics: tuple[str, ...]
+    conversation: str | None
+    voice: str | None
+    source: str | None
+    bullying: str | None  # None, with zero scores, where the post is not scored
+    gender_score: float
+    other_score: float
+    ethics: str | None
+    category: str | None
+    stance: tuple[tuple[str, str], ...]  # (target, label)
+
+
+class Span(NamedTuple):
+    first: datetime
+    last: datetime  # inclusive
+
+
+class Store(Protocol):
+    """Safe to share between threads and processes. Any method may raise `Outage`."""
+
+    @property
+    def state(self) -> State: ...
+
+    def upsert(self, records: Sequence[Record], run: str = LIVE) -> int:
+        """Merge each record into what its key holds, durably. Returns how many keys were new."""
+
+    def get(self, keys: Sequence[str], run: str = LIVE) -> dict[str, Record]:
+        """The records that exist, by key. Sees every finished write."""
+
+    def refresh(self) -> None:
+        """Make every finished write visible to the queries below, which may otherwise lag by a second."""
+
+    def count(self, where: Filter) -> int: ...
+
+    def span(self, where: Filter) -> Span | None:
+        """The creation times of the oldest and newest matching posts."""
+
+    def tally(
+        self,
+        where: Filter,
+        *,
+        by: Grouping | None = None,
+        every: timedelta | None = None,
+        top: int | None = None,
+    ) -> list[Tally]:
+        """Exact counts for each group and bucket that has posts: largest group first, then by time.
+
+        Buckets are those of `floor_time`, in whole minutes; under a day long, they leave out posts
+        of which only the day is known. `top` keeps the largest groups. By target, only `posts` and
+        `stance` are filled; otherwise everything but `stance`.
+        """
+
+    def page(
+        self, where: Filter, *, order: Order = "newest", limit: int = 50, offset: int = 0
+    ) -> list[Record]:
+        """Up to the first 10,000 matches."""
+
+    def scan(self, where: Filter) -> Iterator[Record]:
+        """Every match, by time and then key, in flat memory."""
+
+    def marks(self, where: Filter) -> Iterator[Mark]:
+        """As `scan`, several times faster."""
+
+    def hours_written(self, since: datetime, run: str = LIVE) -> list[datetime]:
+        """The hours of event time that hold a post written or changed since a wall-clock time."""
+
+    def delete(self, where: Filter) -> int:
+        """Remove the matching posts for good. Returns how many."""
+
+    def close(self) -> None: ...

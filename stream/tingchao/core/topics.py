@@ -1,0 +1,59 @@
+"""Watched topics: which posts belong to one, and toward what their stance is judged."""
+
+from collections.abc import Iterable
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+from tingchao.core.post import MAX_NAME_LENGTH, Post
+from tingchao.core.state import Shelf, State
+from tingchao.core.text import fold
+
+Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_NAME_LENGTH)]
+Phrases = Annotated[tuple[Phrase, ...], Field(max_length=1000)]
+
+
+class Topic(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    name: Phrase
+    keywords: Phrases = ()  # any of them; the name, where there are none
+    exclude: Phrases = ()  # none of them
+    target: Phrase | None = None
+
+
+def watched_topics(state: State) -> Shelf[Topic]:
+    """By name."""
+    return Shelf(state, "topics", Topic)
+
+
+class Watchlist:
+    """Matches posts against topics, ignoring script, width and letter case."""
+
+    def __init__(self, topics: Iterable[Topic]) -> None:
+        self._targets: dict[str, str] = {}
+        self._exclusions: dict[str, list[str]] = {}
+        # By first character, so that a post is compared only with keywords that it could hold.
+        self._keywords: dict[str, list[tuple[str, str]]] = {}
+        for topic in topics:
+            if topic.target:
+                self._targets[topic.name] = topic.target
+            self._exclusions[topic.name] = [word for word in map(fold, topic.exclude) if word]
+            for keyword in filter(None, map(fold, topic.keywords or (topic.name,))):
+                self._keywords.setdefault(keyword[0], []).append((keyword, topic.name))
+
+    def topics_of(self, post: Post) -> tuple[str, ...]:
+        """The post's own topics and the watched ones that its text matches, quoted chain included."""
+        if not self._keywords:
+            return post.topics
+        text = fold(post.text)
+        matched = {
+            name
+            for initial in self._keywords.keys() & text
+            for keyword, name in self._keywords[initial]
+            if keyword in text and not any(word in text for word in self._exclusions[name])
+        }
+        return tuple(sorted(matched.union(post.topics)))
+
+    def targets_of(self, post: Post) -> tuple[str, ...]:
+        return tuple(sorted({self._targets[name] for name in post.topics if name in self._targets}))

@@ -1,0 +1,5 @@
+from pydantic import BaseModel
+
+
+class ElasticsearchSettings(BaseModel):
+    url: str | None = None

@@ -9,6 +9,7 @@ import typer
 
 from tingchao.cli import (
     alerts,
+    claims,
     classify,
     cluster,
     crawl,
@@ -34,6 +35,7 @@ for module in (
     status,
     replay,
     alerts,
+    claims,
     dashboard,
     crawl,
     cluster,

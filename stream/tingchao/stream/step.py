@@ -3,7 +3,7 @@
 import logging
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -36,9 +36,13 @@ class Outcome:
 class BatchStep:
     """Repeatable, and safe to run in any order and at the same time: the store merges copies."""
 
-    def __init__(self, analyzer: Analyzer, store: Store) -> None:
+    def __init__(
+        self, analyzer: Analyzer, store: Store, refer: Callable[[Sequence[Post], str], None] | None = None
+    ) -> None:
+        """`refer` is shown the posts of each stored batch, and passes some on to fact checking."""
         self._analyzer = analyzer
         self._store = store
+        self._refer = refer
         self._watched: tuple[object, Watchlist] = ({}, Watchlist(()))
 
     def process(self, posts: Sequence[Post], run: str = LIVE) -> Outcome:
@@ -53,6 +57,8 @@ class BatchStep:
             ]
             unscored = self._score(records, watchlist)
             new = self._store.upsert([r for r in records if r != stored.get(r.post.key)], run)
+            if self._refer:
+                self._refer([record.post for record in records], run)
         metrics.POSTS.inc(len(posts))
         metrics.BATCH_SIZE.observe(len(posts))
         metrics.REJECTS.labels("inference").inc(len(unscored))

@@ -1,0 +1,98 @@
+"""Stored posts as a file for programs or for Excel, in flat memory."""
+
+import codecs
+import csv
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import IO, Any, Final, Literal
+
+import orjson
+
+from tingchao.core.analysis import LABELS
+from tingchao.core.record import Record, exported_row
+from tingchao.core.spreadsheet import guard_id, guard_text, join_topics
+
+Format = Literal["jsonl", "csv", "xlsx"]
+Row = dict[str, Any]
+
+MEDIA_TYPES: Final[dict[Format, str]] = {
+    "jsonl": "application/x-ndjson",
+    "csv": "text/csv; charset=utf-8",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+}
+
+_ROWS_A_SHEET = 1_048_575  # Excel's limit, less the header
+_IDS = ("id", "parent_id", "conversation")
+_COLUMNS = (
+    *("id", "platform", "created_at", "text", "own_text", "topics"),
+    *("bullying", "ethics", "category", "stance"),
+    *(f"{task}_{label}" for task in ("bullying", "ethics") for label in LABELS[task]),
+    *("kind", "parent_id", "conversation", "likes", "reposts", "comments"),
+    *("precision", "truncated", "link", "model"),
+)
+_WIDTHS = {"id": 19, "created_at": 26, "text": 60, "own_text": 40, "topics": 24, "stance": 24, "link": 40}
+
+
+def write_export(records: Iterable[Record], file_format: Format, file: IO[bytes]) -> None:
+    rows = map(exported_row, records)
+    if file_format == "jsonl":
+        file.writelines(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE) for row in rows)
+    elif file_format == "csv":
+        _write_csv(map(_flattened, rows), file)
+    else:
+        _write_xlsx(map(_flattened, rows), file)
+
+
+def _flattened(row: Row) -> Row:
+    cells = row | {
+        "topics": join_topics(row["topics"]),
+        "stance": "; ".join(f"{stance['target']}: {stance['label']}" for stance in row["stance"]),
+    }
+    for task in ("bullying", "ethics", "category"):
+        if prediction := row[task]:
+            cells[task] = prediction["label"]
+            cells |= {f"{task}_{label}": score for label, score in prediction["scores"].items()}
+    return {column: cells.get(column) for column in _COLUMNS}
+
+
+def _write_csv(rows: Iterable[Row], file: IO[bytes]) -> None:
+    # Without the byte order mark, Excel reads the file in the machine's legacy code page.
+    writer = csv.writer(codecs.getwriter("utf-8-sig")(file))
+    writer.writerow(_COLUMNS)
+    writer.writerows([_csv_cell(column, value) for column, value in row.items()] for row in rows)
+
+
+def _csv_cell(column: str, value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    return guard_id(value) if column in _IDS else guard_text(value)
+
+
+def _write_xlsx(rows: Iterator[Row], file: IO[bytes]) -> None:
+    import xlsxwriter
+
+    with xlsxwriter.Workbook(file, {"constant_memory": True, "use_zip64": True}) as workbook:
+        bold = workbook.add_format({"bold": True})
+        while True:
+            sheet = workbook.add_worksheet()
+            sheet.freeze_panes(1, 0)
+            for number, column in enumerate(_COLUMNS):
+                sheet.set_column(number, number, _WIDTHS.get(column, 16))
+            sheet.write_row(0, 0, _COLUMNS, bold)
+            for line, row in enumerate(islice(rows, _ROWS_A_SHEET), start=1):
+                for number, value in enumerate(row.values()):
+                    _write_cell(sheet, line, number, value)
+            if (following := next(rows, None)) is None:
+                return
+            rows = chain([following], rows)
+
+
+def _write_cell(sheet: Any, line: int, column: int, value: object) -> None:
+    if not isinstance(value, str):
+        if value is not None:
+            sheet.write(line, column, value)
+    elif value.startswith("<r>") and value.endswith("</r>"):
+        # XlsxWriter takes such a string for its own markup, and would not escape it.
+        sheet.write_rich_string(line, column, value[0], value[1], value[2:])
+    elif value:
+        sheet.write_string(line, column, value)

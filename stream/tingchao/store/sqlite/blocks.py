@@ -1,0 +1,215 @@
+"""Posts in blocks, each summarised as columns of numbers.
+
+SQLite needs half a second to group a million rows, and a dashboard page groups them many times over.
+NumPy needs hundredths. So queries read columns, which are derived from the `marks` table: a full block's
+are saved beside it, and those of a block that has changed since are worked out by whoever asks.
+"""
+
+import sqlite3
+import threading
+from collections import OrderedDict
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import Any, Final, NamedTuple
+
+import numpy as np
+import orjson
+from numpy.typing import NDArray
+
+from tingchao.core.analysis import LABELS
+from tingchao.core.store import Mark
+from tingchao.store.facts import certainty, fingerprint
+from tingchao.store.sqlite.database import json_array, replace_rows
+
+BLOCK_SIZE = 4096
+NOTHING: Final = -1  # in place of a fingerprint or a count
+
+_CACHE_BYTES: Final = 128 * 2**20
+
+# A post has one entry in each plain column, and one for each of its topics and stances in the `topic.`
+# and `target.` columns, where `row` says whose it is. Names are fingerprints; labels count from 1.
+_TYPES: Final = {
+    "id": "<i8",
+    "at": "<f8",
+    "written_at": "<f8",
+    "timed": "?",
+    "likes": "<i8",
+    "certainty": "<f4",
+    "post": "<i8",
+    "platform": "<i8",
+    "conversation": "<i8",
+    "bullying": "u1",
+    "ethics": "u1",
+    "category": "u1",
+    "topic.row": "<u2",
+    "topic.name": "<i8",
+    "target.row": "<u2",
+    "target.name": "<i8",
+    "target.stance": "u1",
+}
+LABEL_CODES: Final[dict[str, dict[str | None, int]]] = {
+    task: {label: code for code, label in enumerate((None, *labels))} for task, labels in LABELS.items()
+}
+
+Column = NDArray[Any]
+
+
+class Block(NamedTuple):
+    number: int
+    revision: int
+    packed: bool
+
+
+class Containing(NamedTuple):
+    """Names the column that says which posts hold a folded word."""
+
+    word: str
+
+
+def reserve_ids(connection: sqlite3.Connection, run: str, count: int) -> list[int]:
+    ids: list[int] = []
+    while len(ids) < count:
+        number, filled = connection.execute(
+            "SELECT number, filled FROM blocks WHERE run = ? AND filled < ? AND NOT packed", (run, BLOCK_SIZE)
+        ).fetchone() or (connection.execute("INSERT INTO blocks (run) VALUES (?)", (run,)).lastrowid, 0)
+        end = min(BLOCK_SIZE, filled + count - len(ids))
+        connection.execute("UPDATE blocks SET filled = ? WHERE number = ?", (end, number))
+        ids += range(number * BLOCK_SIZE + filled, number * BLOCK_SIZE + end)
+    return ids
+
+
+def note_writes(connection: sqlite3.Connection, times: dict[int, float], written_at: float) -> None:
+    """Record that the posts with these ids and creation times are new or changed."""
+    by_block: dict[int, list[float]] = {}
+    for post_id, at in times.items():
+        by_block.setdefault(post_id // BLOCK_SIZE, []).append(at)
+    for number, moments in by_block.items():
+        connection.execute(
+            """UPDATE blocks SET revision = revision + 1, packed = 0,
+                first = min(ifnull(first, :first), :first), last = max(ifnull(last, :last), :last),
+                written_at = max(ifnull(written_at, 0), :written_at)
+            WHERE number = :number""",
+            {"first": min(moments), "last": max(moments), "written_at": written_at, "number": number},
+        )
+    # The longest untouched first: a block that every crawl changes is not worth saving yet.
+    for (number,) in connection.execute(
+        "SELECT number FROM blocks WHERE NOT packed AND filled = ? ORDER BY written_at LIMIT ?",
+        (BLOCK_SIZE, 1 + len(times) // BLOCK_SIZE),
+    ).fetchall():
+        _pack(connection, number)
+
+
+def note_deletions(connection: sqlite3.Connection, ids: Iterable[int]) -> None:
+    for number in {post_id // BLOCK_SIZE for post_id in ids}:
+        connection.execute("DELETE FROM columns WHERE block = ?", (number,))
+        connection.execute("UPDATE blocks SET revision = revision + 1 WHERE number = ?", (number,))
+        if not connection.execute(f"SELECT 1 FROM marks WHERE {_in_block(number)}").fetchone():
+            connection.execute("DELETE FROM blocks WHERE number = ?", (number,))
+        elif connection.execute("SELECT packed FROM blocks WHERE number = ?", (number,)).fetchone()[0]:
+            _pack(connection, number)
+
+
+class ColumnCache:
+    """The columns read most recently. An entry is for one revision of a block, so it cannot go stale."""
+
+    def __init__(self) -> None:
+        self._entries: OrderedDict[tuple[int, str | Containing], tuple[int, bytes]] = OrderedDict()
+        self._bytes = 0
+        self._lock = threading.Lock()  # held while loading, so that threads share the work
+
+    def read(self, connection: sqlite3.Connection, block: Block, name: str | Containing) -> bytes:
+        with self._lock:
+            revision, data = self._entries.get((block.number, name), (None, b""))
+            if revision == block.revision:
+                self._entries.move_to_end((block.number, name))
+                return data
+            columns = _load(connection, block, name)
+            for loaded, data in columns.items():
+                _, replaced = self._entries.pop((block.number, loaded), (None, b""))
+                self._entries[block.number, loaded] = (block.revision, data)
+                self._bytes += len(data) - len(replaced)
+            while self._bytes > _CACHE_BYTES:
+                self._bytes -= len(self._entries.popitem(last=False)[1][1])
+            return columns[name]
+
+
+class Frame:
+    """Some blocks end to end, as one transaction sees them."""
+
+    def __init__(self, connection: sqlite3.Connection, columns: ColumnCache, blocks: Sequence[Block]) -> None:
+        self.connection = connection
+        self._columns = columns
+        self._blocks = blocks
+
+    def __getitem__(self, name: str | Containing) -> Column:
+        return np.frombuffer(
+            b"".join(self._pieces(name)), "?" if isinstance(name, Containing) else _TYPES[name]
+        )
+
+    def owners(self, link: str) -> Column:
+        """For each entry of the `topic.` or `target.` columns, the frame's row of its post."""
+        sizes = np.array([len(piece) for piece in self._pieces("timed")], np.int64)
+        entries = [len(piece) // 2 for piece in self._pieces(f"{link}.row")]
+        owners: Column = np.repeat(sizes.cumsum() - sizes, entries) + self[f"{link}.row"]
+        return owners
+
+    def _pieces(self, name: str | Containing) -> list[bytes]:
+        return [self._columns.read(self.connection, block, name) for block in self._blocks]
+
+
+def _load(
+    connection: sqlite3.Connection, block: Block, name: str | Containing
+) -> dict[str | Containing, bytes]:
+    if isinstance(name, Containing):
+        return {name: _search(connection, block.number, name.word)}
+    if block.packed:
+        query = "SELECT data FROM columns WHERE block = ? AND name = ?"
+        return {name: connection.execute(query, (block.number, name)).fetchone()[0]}
+    return dict(_derive(connection, block.number))
+
+
+def _search(connection: sqlite3.Connection, number: int, word: str) -> bytes:
+    (found,) = connection.execute(
+        f"""SELECT ifnull(group_concat(instr(folded, ?) > 0, ''), '')
+        FROM (SELECT folded FROM texts WHERE {_in_block(number)} ORDER BY id)""",
+        (word.encode(),),
+    ).fetchone()
+    return bytes(found.encode().translate(bytes.maketrans(b"01", b"\0\1")))
+
+
+def _pack(connection: sqlite3.Connection, number: int) -> None:
+    replace_rows(connection, "columns", ((number, name, data) for name, data in _derive(connection, number)))
+    connection.execute("UPDATE blocks SET packed = 1 WHERE number = ?", (number,))
+
+
+def _derive(connection: sqlite3.Connection, number: int) -> list[tuple[str, bytes]]:
+    rows = sorted(orjson.loads(json_array(connection, "mark", f"marks WHERE {_in_block(number)}")))
+    ids, written_at, timed, likes, posts, _ = zip(*rows, strict=True)
+    marks = [Mark._make(row[-1]) for row in rows]
+    topics = [(row, topic) for row, mark in enumerate(marks) for topic in mark.topics]
+    stances = [(row, *stance) for row, mark in enumerate(marks) for stance in mark.stance]
+    code_of = cache(fingerprint)
+    columns: dict[str, Sequence[float]] = {
+        "id": ids,
+        "at": [mark.at for mark in marks],
+        "written_at": written_at,
+        "timed": timed,
+        "likes": [NOTHING if count is None else count for count in likes],
+        "certainty": [certainty(mark) for mark in marks],
+        "post": posts,
+        "platform": [code_of(mark.key.partition(":")[0]) for mark in marks],
+        "conversation": [code_of(mark.conversation) if mark.conversation else NOTHING for mark in marks],
+        "bullying": [LABEL_CODES["bullying"][mark.bullying] for mark in marks],
+        "ethics": [LABEL_CODES["ethics"][mark.ethics] for mark in marks],
+        "category": [LABEL_CODES["category"][mark.category] for mark in marks],
+        "topic.row": [row for row, _ in topics],
+        "topic.name": [code_of(topic) for _, topic in topics],
+        "target.row": [row for row, _, _ in stances],
+        "target.name": [code_of(target) for _, target, _ in stances],
+        "target.stance": [LABEL_CODES["stance"][label] for _, _, label in stances],
+    }
+    return [(name, np.array(values, _TYPES[name]).tobytes()) for name, values in columns.items()]
+
+
+def _in_block(number: int) -> str:
+    return f"id BETWEEN {number * BLOCK_SIZE} AND {(number + 1) * BLOCK_SIZE - 1}"

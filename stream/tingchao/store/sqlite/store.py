@@ -1,0 +1,187 @@
+"""The `Store` protocol on SQLite."""
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from pathlib import Path
+from sqlite3 import Connection
+
+import numpy as np
+import orjson
+
+from tingchao.core.clock import BEIJING, in_beijing
+from tingchao.core.filter import Filter
+from tingchao.core.record import LIVE, Record, merge_records
+from tingchao.core.store import Grouping, Mark, Order, Span, Tally
+from tingchao.core.text import fold
+from tingchao.store.facts import MAX_PAGE_END, RECORDS, fingerprint, mark_of
+from tingchao.store.sqlite import blocks, queries
+from tingchao.store.sqlite.blocks import Block, Column, ColumnCache, Frame
+from tingchao.store.sqlite.database import Database, in_chunks, json_array, placeholders, replace_rows
+from tingchao.store.sqlite.queries import AMONG, id_list
+from tingchao.store.sqlite.state import SqliteState
+
+_HOUR = timedelta(hours=1)
+_STRIDE = 4096  # posts read or deleted in one transaction
+
+
+class SqliteStore:
+    def __init__(self, path: Path) -> None:
+        self._database = Database(Path(path))
+        self._columns = ColumnCache()
+        self.state = SqliteState(self._database)
+
+    def upsert(self, records: Sequence[Record], run: str = LIVE) -> int:
+        if not records:
+            return 0
+        keys = [record.post.key for record in records]
+        with self._database.writing() as connection:
+            ids = _ids_of(connection, keys, run)
+            stored = _records_by_key(connection, list(ids), run)
+            merged = dict(stored)
+            for key, record in zip(keys, records, strict=True):
+                merged[key] = merge_records(merged[key], record) if key in merged else record
+            new = [key for key in merged if key not in stored]
+            ids.update(zip(new, blocks.reserve_ids(connection, run, len(new)), strict=True))
+            _write(connection, run, {ids[key]: r for key, r in merged.items() if r != stored.get(key)})
+        return len(new)
+
+    def get(self, keys: Sequence[str], run: str = LIVE) -> dict[str, Record]:
+        with self._database.reading() as connection:
+            return _records_by_key(connection, keys, run)
+
+    def refresh(self) -> None:
+        """Every query already sees every finished write."""
+
+    def count(self, where: Filter) -> int:
+        with self._select(where) as (_, matches):
+            return int(np.count_nonzero(matches))
+
+    def span(self, where: Filter) -> Span | None:
+        with self._select(where) as (frame, matches):
+            times = frame["at"][matches]
+        if not len(times):
+            return None
+        return Span(
+            datetime.fromtimestamp(times.min(), BEIJING), datetime.fromtimestamp(times.max(), BEIJING)
+        )
+
+    def tally(
+        self,
+        where: Filter,
+        *,
+        by: Grouping | None = None,
+        every: timedelta | None = None,
+        top: int | None = None,
+    ) -> list[Tally]:
+        with self._select(where) as (frame, matches):
+            if every and every < timedelta(days=1):
+                matches &= frame["timed"]
+            return queries.tallies(frame, matches, by, every, top)
+
+    def page(
+        self, where: Filter, *, order: Order = "newest", limit: int = 50, offset: int = 0
+    ) -> list[Record]:
+        end = min(offset + limit, MAX_PAGE_END)
+        if end <= offset:
+            return []
+        with self._select(where) as (frame, matches):
+            ids = frame["id"][queries.first_rows(frame, matches, order, end)[offset:]]
+            item = "printf('[%d,%s]', id, record)"
+            found = dict(
+                orjson.loads(json_array(frame.connection, item, f"posts WHERE {AMONG}", [id_list(ids)]))
+            )
+        return RECORDS.validate_python([found[post_id] for post_id in ids.tolist()])
+
+    def scan(self, where: Filter) -> Iterator[Record]:
+        for keys in in_chunks(mark.key for mark in self.marks(where)):
+            found = self.get(keys, where.run)
+            yield from (found[key] for key in keys if key in found)
+
+    def marks(self, where: Filter) -> Iterator[Mark]:
+        with self._select(where) as (frame, matches):
+            times = frame["at"][matches]
+            order = times.argsort(kind="stable")
+            times, ids = times[order], frame["id"][matches][order]
+        # Posts of one instant stay in one part, since only their keys can order them.
+        for part in np.split(ids, np.unique(times.searchsorted(times[_STRIDE::_STRIDE]))):
+            with self._database.reading() as connection:
+                marks = queries.read_marks(connection, part)
+            yield from sorted(marks, key=lambda mark: (mark.at, mark.key))
+
+    def hours_written(self, since: datetime, run: str = LIVE) -> list[datetime]:
+        after = in_beijing(since).timestamp()
+        with self._frame("run = ? AND written_at >= ?", (run, after)) as frame:
+            hours = queries.bucket_numbers(frame["at"][frame["written_at"] >= after], _HOUR)
+        return [queries.bucket_start(hour, _HOUR) for hour in np.unique(hours).tolist()]
+
+    def delete(self, where: Filter) -> int:
+        with self._select(where) as (frame, matches):
+            ids = frame["id"][matches]
+        deleted = 0
+        for part in in_chunks(ids.tolist(), _STRIDE):
+            with self._database.writing() as connection:
+                for table in ("texts", "marks", "posts"):
+                    cursor = connection.execute(f"DELETE FROM {table} WHERE id IN {placeholders(part)}", part)
+                deleted += cursor.rowcount
+                blocks.note_deletions(connection, part)
+        if deleted:
+            self._database.empty_journal()
+        return deleted
+
+    def close(self) -> None:
+        self._database.close()
+
+    @contextmanager
+    def _select(self, where: Filter) -> Iterator[tuple[Frame, Column]]:
+        since = where.since.timestamp() if where.since else -math.inf
+        until = where.until.timestamp() if where.until else math.inf
+        with self._frame("run = ? AND last >= ? AND first < ?", (where.run, since, until)) as frame:
+            yield frame, queries.matching(frame, where)
+
+    @contextmanager
+    def _frame(self, condition: str, parameters: Sequence[object]) -> Iterator[Frame]:
+        with self._database.reading() as connection:
+            item = "json_array(number, revision, packed)"
+            found = orjson.loads(json_array(connection, item, f"blocks WHERE {condition}", parameters))
+            yield Frame(connection, self._columns, sorted(map(Block._make, found)))
+
+
+def _ids_of(connection: Connection, keys: Sequence[str], run: str) -> dict[str, int]:
+    return dict(
+        pair
+        for found in _look_up(connection, "json_array(key, id)", keys, run)
+        for pair in orjson.loads(found)
+    )
+
+
+def _records_by_key(connection: Connection, keys: Sequence[str], run: str) -> dict[str, Record]:
+    return {
+        record.post.key: record
+        for found in _look_up(connection, "record", keys, run)
+        for record in RECORDS.validate_json(found)
+    }
+
+
+def _look_up(connection: Connection, item: str, keys: Sequence[str], run: str) -> Iterator[str]:
+    for chunk in in_chunks(keys):
+        source = f"posts WHERE run = ? AND key IN {placeholders(chunk)}"
+        yield json_array(connection, item, source, [run, *chunk])
+
+
+def _write(connection: Connection, run: str, records: dict[int, Record]) -> None:
+    written_at = time.time()
+    posts, marks, texts, times = [], [], [], {}
+    for row_id, record in records.items():
+        post, mark = record.post, mark_of(record)
+        facts = (row_id, written_at, post.precision != "day", post.likes, fingerprint(post.id), tuple(mark))
+        posts.append((row_id, run, mark.key, orjson.dumps(record).decode()))
+        marks.append((row_id, orjson.dumps(facts).decode()))
+        texts.append((row_id, fold(post.text).encode()))
+        times[row_id] = mark.at
+    replace_rows(connection, "posts", posts)
+    replace_rows(connection, "marks", marks)
+    replace_rows(connection, "texts", texts)
+    blocks.note_writes(connection, times, written_at)

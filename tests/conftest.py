@@ -112,15 +112,16 @@ def store(request):
 
 @pytest.fixture
 def cluster_env(prefix, search_store):
-    """Settings for a cluster of the test's own, whose store is `search_store`. Run `setup` for its topics."""
-    from kafka import KafkaAdminClient
+    """Settings for a cluster of the test's own, whose store is `search_store`."""
+    from tingchao.stream.kafka.producer import KafkaLog
+    from tingchao.stream.settings import KafkaSettings
 
     yield {
         "TINGCHAO_KAFKA__BOOTSTRAP_SERVERS": KAFKA,
         "TINGCHAO_KAFKA__PREFIX": prefix,
+        "TINGCHAO_KAFKA__PARTITIONS": "2",
         "TINGCHAO_ELASTICSEARCH__URL": SEARCH,
         "TINGCHAO_ELASTICSEARCH__PREFIX": prefix,
     }
-    with closing(KafkaAdminClient(bootstrap_servers=KAFKA)) as admin:
-        if topics := [topic for topic in admin.list_topics() if topic.startswith(prefix)]:
-            admin.delete_topics(topics)
+    with closing(KafkaLog(KafkaSettings(bootstrap_servers=KAFKA, prefix=prefix))) as log:
+        log.drop()

@@ -3,14 +3,17 @@
 import codecs
 import csv
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, count, islice
 from typing import IO, Any, Final, Literal
 
 import orjson
 
 from tingchao.core.analysis import LABELS
-from tingchao.core.record import Record, exported_row
+from tingchao.core.claims import verdict_fields, verdicts_between
+from tingchao.core.filter import Filter
+from tingchao.core.record import exported_row
 from tingchao.core.spreadsheet import guard_id, guard_text, join_topics
+from tingchao.core.store import Store
 
 Format = Literal["jsonl", "csv", "xlsx"]
 Row = dict[str, Any]
@@ -25,7 +28,7 @@ _ROWS_A_SHEET = 1_048_575  # Excel's limit, less the header
 _IDS = ("id", "parent_id", "conversation")
 _COLUMNS = (
     *("id", "platform", "created_at", "text", "own_text", "topics"),
-    *("bullying", "ethics", "category", "stance"),
+    *("bullying", "ethics", "category", "stance", "verdict", "claim"),
     *(f"{task}_{label}" for task in ("bullying", "ethics") for label in LABELS[task]),
     *("kind", "parent_id", "conversation", "likes", "reposts", "comments"),
     *("precision", "truncated", "link", "model"),
@@ -33,20 +36,28 @@ _COLUMNS = (
 _WIDTHS = {"id": 19, "created_at": 26, "text": 60, "own_text": 40, "topics": 24, "stance": 24, "link": 40}
 
 
-def write_export(records: Iterable[Record], file_format: Format, file: IO[bytes]) -> None:
-    rows = map(exported_row, records)
+def write_export(store: Store, where: Filter, file_format: Format, file: IO[bytes]) -> int:
+    """Returns how many posts were written."""
+    verdicts = {v.post: v for v in verdicts_between(store.state, where.run, where.since, where.until)}
+    written = count()
+    rows = (
+        exported_row(record) | verdict_fields(verdicts.get(record.post.key))
+        for record, _ in zip(store.scan(where), written, strict=False)
+    )
     if file_format == "jsonl":
         file.writelines(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE) for row in rows)
     elif file_format == "csv":
         _write_csv(map(_flattened, rows), file)
     else:
         _write_xlsx(map(_flattened, rows), file)
+    return next(written)
 
 
 def _flattened(row: Row) -> Row:
     cells = row | {
         "topics": join_topics(row["topics"]),
         "stance": "; ".join(f"{stance['target']}: {stance['label']}" for stance in row["stance"]),
+        "claim": row["claim"] and row["claim"]["text"],
     }
     for task in ("bullying", "ethics", "category"):
         if prediction := row[task]:

@@ -1,3 +1,90 @@
+"""`export` and `delete`: taking posts out."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Annotated, Literal
+
 import typer
 
+from tingchao.cli.filters import with_filters
+from tingchao.cli.terminal import AsJson, print_json, remark
+from tingchao.core.errors import TingchaoError
+
+if TYPE_CHECKING:
+    from tingchao.core.filter import Filter
+
 commands = typer.Typer()
+
+_FORMATS: dict[str, Literal["csv", "xlsx"]] = {".csv": "csv", ".xlsx": "xlsx"}
+
+
+@commands.command()
+@with_filters
+def export(
+    file_format: Annotated[
+        Literal["jsonl", "csv", "xlsx"] | None,
+        typer.Option("--format", case_sensitive=False, help="By default the file's ending, or jsonl."),
+    ] = None,
+    run: Annotated[str, typer.Option(help="A replay's name.")] = "live",
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", dir_okay=False, help="By default, standard output.")
+    ] = None,
+    *,
+    where: "Filter",
+) -> None:
+    """Write stored posts and their results, oldest first."""
+    from tingchao.cli.wiring import Installation
+    from tingchao.core.runs import require_run
+    from tingchao.dashboard.export import write_export
+
+    chosen = file_format or _FORMATS.get(output.suffix.lower() if output else "", "jsonl")
+    if chosen == "xlsx" and not output and sys.stdout.isatty():
+        raise TingchaoError("A workbook cannot be shown in a terminal. Name a file with -o.")
+    with Installation() as installation:
+        require_run(installation.store.state, run)
+        installation.store.refresh()
+        with _destination(output) as file:
+            written = write_export(installation.store, where.but(run=run), chosen, file)
+    if output:
+        remark(f"Wrote {written:,} posts to {output}")
+
+
+@contextmanager
+def _destination(path: Path | None) -> Iterator[IO[bytes]]:
+    """A file is replaced only by a whole export, so that a failed one loses nothing."""
+    if path is None or str(path) == "-":
+        yield sys.stdout.buffer
+    elif path.is_symlink() or (path.exists() and not path.is_file()):
+        with path.open("wb") as device:
+            yield device
+    elif not path.parent.is_dir():
+        raise TingchaoError(f"There is no folder {path.parent}. Create it, or name another file.")
+    else:
+        partial = path.with_name(f"{path.name}.part")
+        try:
+            with partial.open("wb") as file:
+                yield file
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+@commands.command()
+def delete(
+    ids: Annotated[list[str], typer.Argument(help="Post ids, as `export` gives them.")],
+    platform: Annotated[str, typer.Option(help="The platform of these posts.")] = "weibo",
+    as_json: AsJson = False,
+) -> None:
+    """Remove posts for good, from live data and from every replay."""
+    from tingchao.cli.wiring import Installation
+    from tingchao.core.filter import Filter
+    from tingchao.stream.retention import erase
+
+    with Installation() as installation:
+        deleted = erase(installation.store, Filter(ids=tuple(ids), platform=platform))
+    if as_json:
+        print_json({"deleted": deleted})
+    else:
+        print(f"Deleted {deleted:,} posts")

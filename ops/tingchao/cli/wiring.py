@@ -8,6 +8,7 @@ from typing import Self
 
 from pydantic import BaseModel
 
+from tingchao.cli import claims
 from tingchao.cli.settings import Settings, load_settings, settings_file
 from tingchao.core.analysis import Analyzer
 from tingchao.core.log import Log
@@ -15,6 +16,8 @@ from tingchao.core.seeding import seed
 from tingchao.core.state import Shelf
 from tingchao.core.store import Store
 from tingchao.core.topics import watched_topics
+from tingchao.stream.batching import CLAIM_LIMITS
+from tingchao.stream.embedded import Process, SqliteLog, advance
 from tingchao.stream.step import BatchStep
 
 
@@ -56,7 +59,15 @@ class Installation:
 
     @cached_property
     def log(self) -> Log:
-        return self._opened.enter_context(closing(self._open_log()))
+        if not self.uses_kafka:
+            return self.embedded_log
+        from tingchao.stream.kafka.producer import KafkaLog
+
+        return self._opened.enter_context(closing(KafkaLog(self.settings.kafka)))
+
+    @cached_property
+    def embedded_log(self) -> SqliteLog:
+        return self._opened.enter_context(closing(SqliteLog(self.home / "log.db")))
 
     @cached_property
     def analyzer(self) -> Analyzer:
@@ -67,7 +78,16 @@ class Installation:
 
     @cached_property
     def step(self) -> BatchStep:
-        return BatchStep(self.analyzer, self.store)
+        return BatchStep(self.analyzer, self.store, claims.referrer(self))
+
+    @cached_property
+    def claim_step(self) -> Process:
+        return claims.claim_step(self)
+
+    def finish_claims(self) -> None:
+        """Check the posts that wait on the claims lane. With Kafka, the workers do that."""
+        while not self.uses_kafka and self.embedded_log.backlog("claims"):
+            advance(self.embedded_log, "claims", self.claim_step, CLAIM_LIMITS)
 
     @cached_property
     def voice_key(self) -> bytes:
@@ -85,12 +105,3 @@ class Installation:
         from tingchao.store.sqlite import SqliteStore
 
         return SqliteStore(self.home / "store.db")
-
-    def _open_log(self) -> Log:
-        if self.uses_kafka:
-            from tingchao.stream.kafka.producer import KafkaLog
-
-            return KafkaLog(self.settings.kafka)
-        from tingchao.stream.embedded import SqliteLog
-
-        return SqliteLog(self.home / "log.db")

@@ -14,7 +14,11 @@ class BatchLimits(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     tokens: int = Field(default=32_768, ge=1, le=4_194_304)
-    deadline_seconds: float = Field(default=0.1, gt=0, le=60)
+    deadline_seconds: float = Field(default=0.1, ge=0, le=60)
+
+
+# Checking a claim takes far longer than labelling a post.
+CLAIM_LIMITS = BatchLimits(tokens=1024, deadline_seconds=0)
 
 
 def tokens_of(post: Post) -> int:

@@ -2,6 +2,7 @@
 
 import html
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Final
 
@@ -23,12 +24,14 @@ _EMOTICON = re.compile(r"\[[^\[\]\s]{1,20}\]")
 _SPACES = re.compile(r"[ \t]+")
 
 # Controls, halves of an emoji, the zero-width spaces that Weibo appends, and glyphs of its icon font.
-_UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\ud800-\udfff\ue600-\ue6ff\ufeff\ufffe\uffff]")
+_UNPRINTABLE = re.compile(
+    "\x1b\\[[0-9;]{0,20}m|[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\ud800-\udfff\ue600-\ue6ff\ufeff\ufffe\uffff]"
+)
 _LINE_BREAK = re.compile("\r\n?|[\x0b\x0c\u2028\u2029]")
 
 _NAME_CHARACTER = r"[\w·-]"
 _DOMAIN = r"[A-Za-z0-9-]{1,63}(?:\.[A-Za-z0-9-]{2,63}){1,5}"
-_EMAIL = re.compile(rf"(?<![A-Za-z0-9._+-])[A-Za-z0-9._+-]{{1,64}}@{_DOMAIN}")
+_EMAIL = re.compile(rf"(?<![A-Za-z0-9._+-])[A-Za-z0-9._+-]{{1,64}}@{_DOMAIN}(?=({_NAME_CHARACTER})?)")
 _QUOTED_HANDLE = re.compile(r"(//|／／|回[复復覆])\s?[@＠][^\s:：@＠/，。！？]{1,40}\s?(?=[:：])")
 _HANDLE = re.compile(
     rf"[@＠]+(?:{_DOMAIN}|[_-]{{0,9}}[^\W_]{_NAME_CHARACTER}{{0,29}})(?=({_NAME_CHARACTER})?)"
@@ -60,9 +63,10 @@ def clean_text(raw: str, mentioned: Iterable[str] = ()) -> str:
 def clean_plain_text(text: str) -> str:
     """As `clean_text`, for a text in which nothing is markup. Cleaning it again changes nothing."""
     if not text.isprintable():
-        text = _LINE_BREAK.sub("\n", _UNPRINTABLE.sub("", text))
-    if len(text) > MAX_MARKUP_LENGTH:
+        text = _LINE_BREAK.sub("\n", _UNPRINTABLE.sub("", text)).replace("\xa0", " ")
+    if len(text) > 2 * MAX_TEXT_LENGTH:  # more than masking could save
         raise _too_long(text)
+    text = unicodedata.normalize("NFC", text)
     # Each pattern sits behind a substring test, because most posts need none of them.
     if "weibo.c" in text:
         text = _WEIBO_ADDRESS.sub(_LINK_LABEL, text)  # it holds a uid or a name
@@ -72,7 +76,7 @@ def clean_plain_text(text: str) -> str:
         text = _VIDEO_LABEL.sub(r"\1", text)
     if "@" in text or "＠" in text:
         text = _QUOTED_HANDLE.sub(rf"\1{MASKED_HANDLE}", text)
-        text = _HANDLE.sub(_mask, _EMAIL.sub(f"{MASKED_HANDLE} ", text))
+        text = _HANDLE.sub(_mask, _EMAIL.sub(_mask, text))
     text = text.strip()
     if len(text) > MAX_TEXT_LENGTH:
         raise _too_long(text)

@@ -4,17 +4,19 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 
 from tingchao.core.errors import BadRecord
 from tingchao.core.post import MAX_NAME_LENGTH, Kind, Post, Precision
 from tingchao.ingest.cleaning import clean_plain_text, clean_text, hashtags, is_truncated
 from tingchao.ingest.counts import read_count
-from tingchao.ingest.ids import DamagedId, read_id
+from tingchao.ingest.ids import DamagedId, decimal_id, read_id
 from tingchao.ingest.times import DateOrder, read_time
 
 MAX_TOPICS = 100
 
 _WEIBO = {"微博": "weibo", "新浪微博": "weibo", "sina weibo": "weibo", "sina": "weibo"}
+_SPREADSHEET_ERRORS = frozenset({"#NAME?", "#VALUE!", "#REF!", "#DIV/0!"})
 _NOTHING = frozenset({"", "null", "none", "nan", "n/a", "#n/a", "\\n", "-", "无"})
 
 
@@ -40,6 +42,7 @@ class Draft:
     truncated: bool | None = None
     is_plain: bool = False  # nothing in the text is HTML, however it looks
     mentioned: Sequence[str] = ()  # see `clean_text`
+    invents_id: bool = False  # its table has no ids, so time, author and text must tell posts apart
 
 
 class Door:
@@ -54,21 +57,23 @@ class Door:
         conversation: str | None = None,
         crawled_at: datetime | None = None,
     ) -> None:
-        self._voices = hashlib.blake2b(key=hashlib.sha256(voice_key).digest(), digest_size=8)
+        self._keyed = hashlib.blake2b(key=hashlib.sha256(voice_key).digest(), digest_size=8)
         self._source = source
         self._topics = _topic_names([topic])
-        self._conversation = read_id(conversation)
+        self._conversation = read_id(decimal_id(conversation))
         self._crawled_at = crawled_at
 
     def admit(self, draft: Draft, date_order: DateOrder | None = None) -> Post:
         """Raises `BadRecord`, with a reason that quotes nothing personal."""
         post_id = read_id(draft.id)
-        if post_id is None:
+        if post_id is None and not draft.invents_id:
             raise BadRecord("the row has no id")
         crawled_at = self._crawl_time(draft)
         created_at, precision = read_time(draft.created_at, crawled_at, date_order)
         text = _text(draft)
         platform = _platform(draft.platform)
+        voice = self._voice(draft.author, platform, created_at)
+        post_id = post_id or f"row-{self._digest(f'{created_at}:{voice}:{text}')}"
         kind, parent_id, conversation = self._thread(draft, post_id, text)
         topics = {*self._topics, *_topic_names(draft.topics), *hashtags(text)[:MAX_TOPICS]} - {""}
         return Post(
@@ -82,7 +87,7 @@ class Door:
             topics=tuple(sorted(topics)),
             parent_id=parent_id,
             conversation=conversation,
-            voice=self._voice(draft.author, platform, created_at),
+            voice=voice,
             source=self._source,
             crawled_at=crawled_at,
             likes=None if draft.likes is None else read_count(draft.likes),
@@ -102,9 +107,9 @@ class Door:
         parent_id = _reference(draft.parent_id)
         if parent_id == post_id:
             parent_id = None
-        conversation = _reference(draft.conversation) or self._conversation
+        conversation = _reference(draft.conversation)
         if draft.kind == "comment":
-            return "comment", parent_id, conversation
+            return "comment", parent_id, conversation or self._conversation
         conversation = conversation or parent_id or post_id
         kind = draft.kind or ("repost" if "//@" in text else "post" if conversation == post_id else "comment")
         return kind, parent_id, conversation
@@ -118,18 +123,23 @@ class Door:
         if name.isdecimal():
             # MediaCrawler saves a uid only in this form, and one author is one voice whichever tool saw them.
             name = hashlib.sha256(name.encode()).hexdigest()[:16]
-        voice = self._voices.copy()
-        voice.update(f"{platform}:{created_at.toordinal()}:{name}".encode(errors="replace"))
-        return voice.hexdigest()
+        return self._digest(f"{platform}:{created_at.toordinal()}:{name}")
+
+    def _digest(self, text: str) -> str:
+        digest = self._keyed.copy()
+        digest.update(text.encode(errors="replace"))
+        return digest.hexdigest()
 
 
 def _text(draft: Draft) -> str:
     text = draft.text
     if isinstance(text, str):
+        if text in _SPREADSHEET_ERRORS:
+            raise BadRecord(f"a spreadsheet took the text for a formula, and left {text}")
         return clean_plain_text(text) if draft.is_plain else clean_text(text, draft.mentioned)
     if text is None:
         raise BadRecord("the row has no text")
-    if isinstance(text, Mapping | list | bool):
+    if isinstance(text, Mapping | list | bool) or text != text:
         raise BadRecord("the text must be a string")
     return str(text)  # "666" is a post, and a spreadsheet makes it a number
 
@@ -164,9 +174,14 @@ def _reference(value: object) -> str | None:
 def _topic_names(values: Sequence[object]) -> list[str]:
     if len(values) > 10 * MAX_TOPICS:
         raise BadRecord(f"the row names more than {10 * MAX_TOPICS:,} topics")
-    names = []
-    for name in filter(None, map(_name, values)):
-        if len(name) > MAX_NAME_LENGTH:
-            raise BadRecord(f"a topic's name is longer than {MAX_NAME_LENGTH} characters")
-        names += (name[0] == "#" and hashtags(clean_plain_text(name))) or [clean_plain_text(name)]
+    return [topic for name in map(_name, values) if name for topic in _topics_in(name)]
+
+
+@lru_cache(maxsize=1024)
+def _topics_in(cell: str) -> list[str]:
+    """A topic's name, with or without its `#` marks, or several hashtags."""
+    name = clean_plain_text(cell)
+    names = (name.startswith("#") and hashtags(name)) or [name]
+    if len(names[0]) > MAX_NAME_LENGTH:
+        raise BadRecord(f"a topic's name is longer than {MAX_NAME_LENGTH} characters")
     return names

@@ -11,7 +11,8 @@ SPREADSHEET_DIGITS: Final = 15  # Excel turns any further digit into 0
 
 _BASE62 = {digit: value for value, digit in enumerate(string.digits + string.ascii_letters)}
 _BID = re.compile(r"(?!\d+$)[0-9A-Za-z]{8,10}")
-_SCIENTIFIC = re.compile(r"\d(?:[.,]\d+[Ee]\+?|[Ee]\+)\d{2}")
+_SCIENTIFIC = re.compile(r"(\d)(?:[.,](\d+))?[Ee]\+?(\d\d)")
+_LINK = re.compile(r"(?:https?://)?(?:\w+\.)?weibo\.c(?:om|n)/\w+/(\w+)(?:[?#].*)?")
 # As spreadsheets show a number, or keep one as text: 1,234  1234.0  '1234  ="1234"
 _DRESSED_NUMBER = re.compile(r"""(?:'|=")?(\d+|\d{1,3}(?:[,\s]\d{3})+)(?:\.0+)?"?""")
 
@@ -38,8 +39,11 @@ def read_id(value: object) -> str | None:
         raise BadRecord(f"an id must be at most {MAX_NAME_LENGTH} printable characters")
     if text.isalnum():
         return text
-    if _SCIENTIFIC.fullmatch(text):
-        raise DamagedId
+    if scientific := _SCIENTIFIC.fullmatch(text):
+        digits = scientific[1] + (scientific[2] or "")
+        if len(digits) != int(scientific[3]) + 1 or int(digits) >= 2**53:
+            raise DamagedId
+        return digits
     if number := _DRESSED_NUMBER.fullmatch(text):
         return re.sub(r"\D", "", number[1])
     return text or None
@@ -50,8 +54,10 @@ def decimal_id(value: object) -> object:
     if not isinstance(value, str) or not _BID.fullmatch(bid := value.strip()):
         return value
     # Counted from the right, every four characters spell seven digits.
-    groups = [bid[max(end - 4, 0) : end] for end in range(len(bid), 0, -4)]
-    return str(sum(_from_base62(group) * 10 ** (7 * place) for place, group in enumerate(groups)))
+    groups = [_from_base62(bid[max(end - 4, 0) : end]) for end in range(len(bid), 0, -4)]
+    if max(groups) >= 10**7:
+        return value
+    return str(sum(group * 10 ** (7 * place) for place, group in enumerate(groups)))
 
 
 def mended_id(value: object, spare: object) -> object:
@@ -62,7 +68,7 @@ def mended_id(value: object, spare: object) -> object:
         found = None
     if (found and not found.endswith("0")) or not isinstance(spare, str):
         return value
-    mended = str(decimal_id(spare.partition("?")[0].rpartition("/")[2]))
+    mended = str(decimal_id(link[1] if (link := _LINK.fullmatch(spare)) else spare))
     if not (mended.isascii() and mended.isdigit() and SPREADSHEET_DIGITS < len(mended) < 20):
         return value
     if found is None:

@@ -203,5 +203,5 @@ def _crawl_time(text: str, crawled_at: datetime | None) -> datetime:
 
 def _shown(value: object) -> str:
     # Reasons are logged, and a cell from the wrong column may hold a name or a uid.
-    text = str(value)
+    text = value if isinstance(value, str) else ""
     return f" {text!r}" if re.fullmatch(r"\d{1,4}[-/.:年][\d\s:./+年月日TZ-]{1,30}", text) else ""

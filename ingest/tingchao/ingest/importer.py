@@ -1,0 +1,178 @@
+"""Posts from files and folders, with an account of every row that gave none."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from tingchao.core.errors import BadRecord, TingchaoError
+from tingchao.core.post import Post
+from tingchao.core.receipt import PROBLEMS_LISTED, Problem, Receipt
+from tingchao.ingest.door import Door, Draft
+from tingchao.ingest.layouts import NAMES, layout_of
+from tingchao.ingest.tables import SUFFIXES, BadFile, BadRow, Row, scan_table, suffix_of
+from tingchao.ingest.times import AmbiguousDate, DateOrder, possible_orders
+
+# These may well hold posts, so that passing one over is worth a word. Pictures and videos are not.
+_UNREAD_SUFFIXES = (".txt", ".xls", ".xlsb", ".xlsm", ".ods", ".et", ".zip", ".rar", ".7z", ".tar", ".db")
+_ROWS_BETWEEN_PROGRESS = 256
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImportOptions:
+    """What the files themselves do not say."""
+
+    crawled_at: datetime | None = None
+    topic: str | None = None
+    conversation: str | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)  # field to column
+    date_order: DateOrder | None = None
+    encoding: str | None = None
+    source: str | None = None  # the live source that found the files
+
+
+def read_posts(
+    paths: Iterable[Path],
+    voice_key: bytes,
+    receipt: Receipt,
+    options: ImportOptions | None = None,
+    *,
+    report: Callable[[Problem], None] = lambda problem: None,
+    progress: Callable[[float], None] = lambda share: None,
+) -> Iterator[Post]:
+    """The posts in file order, copies included, in flat memory. A wrong path fails before any is read.
+
+    Rejected and skipped rows are counted in `receipt`; whoever stores the posts counts the others.
+    `report` hears of every problem, however many, and `progress` of the share of bytes read.
+    """
+    reading = _Reading(voice_key, receipt, options or ImportOptions(), report)
+    files = [file for path in paths for file in reading.files_at(path)]
+    return reading.posts(files, progress)
+
+
+class _Drafted(NamedTuple):
+    line: int
+    sheet: str | None
+    draft: Draft
+
+
+class _Reading:
+    def __init__(
+        self, voice_key: bytes, receipt: Receipt, options: ImportOptions, report: Callable[[Problem], None]
+    ) -> None:
+        self._receipt = receipt
+        self._options = options
+        self._report = report
+        self._door = Door(
+            voice_key,
+            source=options.source,
+            topic=options.topic,
+            conversation=options.conversation,
+            crawled_at=options.crawled_at,
+        )
+
+    def files_at(self, path: Path) -> Iterator[Path]:
+        if not path.exists():
+            raise TingchaoError(f"There is no file or folder {path}. Check the path.")
+        if not path.is_dir():
+            yield path
+            return
+        for folder, subfolders, names in os.walk(path, onerror=self._reject_folder):
+            subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+            # Hidden files, and the locks that Excel leaves beside an open workbook, hold no rows.
+            for file in (Path(folder, name) for name in sorted(names) if not name.startswith((".", "~$"))):
+                if suffix_of(file) in SUFFIXES and file.is_file():
+                    yield file
+                elif suffix_of(file) in (*SUFFIXES, *_UNREAD_SUFFIXES):
+                    self._mention(file, "not read: only CSV, JSON and xlsx files are taken from a folder")
+
+    def posts(self, files: list[Path], progress: Callable[[float], None]) -> Iterator[Post]:
+        sizes = [path.stat().st_size for path in files]
+        total, done = sum(sizes) or 1, 0
+        for path, size in zip(files, sizes, strict=True):
+            try:
+                with path.open("rb") as file:
+                    for count, post in enumerate(self._posts_in(file, path)):
+                        if count % _ROWS_BETWEEN_PROGRESS == 0:
+                            progress((done + file.tell()) / total)
+                        yield post
+            except (BadFile, OSError) as error:
+                self._reject(_problem(path, None, error.strerror if isinstance(error, OSError) else error))
+            done += size
+
+    def _posts_in(self, file: IO[bytes], path: Path) -> Iterator[Post]:
+        date_order = cache(lambda: self._date_order_of(path))
+        is_empty = True
+        for entry in self._drafts(file, path):
+            is_empty = False
+            if entry is None:
+                self._receipt.skipped += 1
+            elif isinstance(entry, Problem):
+                self._reject(entry)
+            else:
+                try:
+                    yield self._admit(entry.draft, date_order)
+                except BadRecord as error:
+                    self._reject(_problem(path, entry.line, error, entry.sheet))
+        if is_empty:
+            self._mention(path, "it has no rows under a header")
+
+    def _admit(self, draft: Draft, date_order: Callable[[], DateOrder | None]) -> Post:
+        try:
+            return self._door.admit(draft, self._options.date_order)
+        except AmbiguousDate:
+            return self._door.admit(draft, date_order())
+
+    def _drafts(self, file: IO[bytes], path: Path) -> Iterator[_Drafted | Problem | None]:
+        """None stands for a row that is not meant as a post."""
+        options = self._options
+        header = layout = None
+        for row in scan_table(file, path, (*NAMES, *options.columns.values()), options.encoding):
+            if isinstance(row, Row):
+                try:
+                    if row.header is not header:
+                        header, layout = row.header, None
+                        layout = layout_of(header, path, options.columns)
+                    if layout:
+                        draft = layout(row)
+                        yield draft and _Drafted(row.line, header.sheet, draft)
+                except BadRecord as error:
+                    whole_table = layout is None and row.header.format != "json"
+                    yield _problem(path, None if whole_table else row.line, error, row.header.sheet)
+                    if not (layout or whole_table):
+                        header = None  # so that the next record with these fields is reported too
+            else:
+                yield _problem(path, row.line, row.reason) if isinstance(row, BadRow) else None
+
+    def _date_order_of(self, path: Path) -> DateOrder | None:
+        """The one order of day, month and year that fits every date in the file, if there is one."""
+        orders = possible_orders(None)
+        with path.open("rb") as file, suppress(BadFile):
+            for entry in self._drafts(file, path):
+                if isinstance(entry, _Drafted):
+                    orders &= possible_orders(entry.draft.created_at)
+        return orders.pop() if len(orders) == 1 else None
+
+    def _reject_folder(self, error: OSError) -> None:
+        self._reject(_problem(Path(error.filename), None, error.strerror))
+
+    def _reject(self, problem: Problem) -> None:
+        self._receipt.reject(problem)
+        self._report(problem)
+
+    def _mention(self, path: Path, reason: str) -> None:
+        """A problem that cost no row."""
+        problem = _problem(path, None, reason)
+        if len(self._receipt.problems) < PROBLEMS_LISTED:
+            self._receipt.problems.append(problem)
+        self._report(problem)
+
+
+def _problem(path: Path, line: int | None, reason: object, sheet: str | None = None) -> Problem:
+    # A name from another system's archive may not be text in this one's encoding.
+    name = os.fsencode(path).decode(errors="replace")
+    return Problem(file=f"{name} [{sheet}]" if sheet else name, line=line, reason=str(reason))

@@ -1,0 +1,76 @@
+"""Tells a file's format, mostly by its content, and reads it."""
+
+import gzip
+import zlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path, PurePath
+from typing import IO, Final
+from zipfile import BadZipFile
+
+from tingchao.core.errors import TingchaoError
+from tingchao.ingest.tables.decoding import as_text, first_bytes, lines_of, unpacked
+from tingchao.ingest.tables.delimited import delimited_rows
+from tingchao.ingest.tables.json_records import is_json_lines, json_rows
+from tingchao.ingest.tables.rows import OVERFLOW, BadFile, BadRow, Header, Row, Vocabulary
+
+SUFFIXES: Final = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx")
+
+_HEAD_LENGTH = 2**15
+
+
+def read_table(path: Path, columns: Iterable[str] = ()) -> Iterator[Row]:
+    """Every row of a file, or a `TingchaoError` that names the first line that cannot be read.
+
+    `columns` are the names that the caller looks for: they show where the header is, and come back
+    spelled as given, however the file spells them.
+    """
+    try:
+        with path.open("rb") as file:
+            for entry in scan_table(file, path, columns):
+                if isinstance(entry, BadRow):
+                    raise TingchaoError(f"{path}, line {entry.line}: {entry.reason}.")
+                if isinstance(entry, Row):
+                    if entry.overflows:
+                        raise TingchaoError(f"{path}, line {entry.line}: {OVERFLOW}.")
+                    yield entry
+    except BadFile as error:
+        raise TingchaoError(f"{path}: {error}.") from None
+
+
+def scan_table(
+    file: IO[bytes], name: PurePath, columns: Iterable[str], encoding: str | None = None
+) -> Iterator[Row | BadRow | Header]:
+    """As `read_table`, going on past bad rows and yielding repeated headers. Raises `BadFile`."""
+    if not file.seekable():
+        raise BadFile("it is a pipe. Save it to a file first")
+    try:
+        yield from _entries(unpacked(file), suffix_of(name), Vocabulary(columns), encoding)
+    except (EOFError, gzip.BadGzipFile, BadZipFile, zlib.error):
+        raise BadFile("it is damaged or cut short. Copy it again") from None
+    except UnicodeError:
+        raise BadFile(f"it is not text in {encoding}. Pass another --encoding") from None
+
+
+def suffix_of(path: PurePath) -> str:
+    return PurePath(path.name.lower().removesuffix(".gz")).suffix
+
+
+def _entries(
+    file: IO[bytes], suffix: str, vocabulary: Vocabulary, encoding: str | None
+) -> Iterator[Row | BadRow | Header]:
+    magic = first_bytes(file, 4)
+    if magic == b"\xd0\xcf\x11\xe0":
+        raise BadFile("it is an old or encrypted workbook. Save it as xlsx without a password, or as CSV")
+    if magic == b"PK\x03\x04":
+        from tingchao.ingest.tables.workbook import workbook_rows
+
+        yield from workbook_rows(file, vocabulary)
+        return
+    with as_text(file, encoding) as text:
+        head = text.read(_HEAD_LENGTH).lstrip("\ufeff \t\n")
+        text.seek(0)
+        if "json" in suffix or "".join(head[:100].split()).startswith(('{"', '[{"')):
+            by_line = is_json_lines(head, named_so=suffix in (".jsonl", ".ndjson"))
+            yield from json_rows(text, vocabulary, by_line=by_line)
+        else:
+            yield from delimited_rows(lines_of(text), vocabulary)

@@ -1,5 +1,5 @@
-from pydantic import BaseModel
+from tingchao.core.endpoint import Endpoint
 
 
-class KibanaSettings(BaseModel):
-    url: str | None = None
+class KibanaSettings(Endpoint):
+    """With a `url`, `tingchao setup` installs the dashboard there. End it with `/s/NAME` for a space."""

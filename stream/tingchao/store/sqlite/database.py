@@ -5,11 +5,12 @@ import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
-from typing import Final, TypeVar
+from typing import Final
 
 from tingchao.core.errors import Outage, TingchaoError
+from tingchao.store.facts import in_chunks
 
 SCHEMA_VERSION: Final = 1
 LOCK_WAIT_SECONDS = 60.0
@@ -64,8 +65,6 @@ _UNUSABLE: Final = (
     sqlite3.SQLITE_NOTADB,
     sqlite3.SQLITE_READONLY,
 )
-
-Item = TypeVar("Item")
 
 
 class Database:
@@ -154,12 +153,6 @@ class Database:
                 if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                     raise
             time.sleep(0.01)
-
-
-def in_chunks(items: Iterable[Item], size: int = 1000) -> Iterator[list[Item]]:
-    remaining = iter(items)
-    while chunk := list(islice(remaining, size)):
-        yield chunk
 
 
 def placeholders(values: Sequence[object]) -> str:

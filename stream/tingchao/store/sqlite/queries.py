@@ -13,10 +13,19 @@ from tingchao.core.clock import BEIJING
 from tingchao.core.filter import Filter
 from tingchao.core.store import Grouping, Mark, Order, Tally
 from tingchao.core.text import fold
-from tingchao.store.facts import fingerprint
+from tingchao.store.facts import fingerprint, mark_from_json
 from tingchao.store.sqlite.blocks import LABEL_CODES, NOTHING, Column, Containing, Frame
 from tingchao.store.sqlite.database import json_array
 
+AMONG: Final = "id IN (SELECT value FROM json_each(?))"
+
+_SORT_KEYS: Final[dict[Order, tuple[tuple[str, int], ...]]] = {
+    "newest": (("at", -1), ("post", 1)),
+    "oldest": (("at", 1), ("post", 1)),
+    "likes": (("likes", -1), ("at", -1), ("post", 1)),
+    "uncertain": (("certainty", 1), ("post", 1)),
+    "random": (("post", 1),),
+}
 _POST_TASKS: Final[tuple[Task, ...]] = ("bullying", "ethics", "category")
 _FIRST_MIDNIGHT: Final = datetime(1970, 1, 1, tzinfo=BEIJING)
 
@@ -90,29 +99,11 @@ def bucket_start(number: int, every: timedelta) -> datetime:
 def read_marks(connection: Connection, ids: Column) -> list[Mark]:
     """In any order."""
     rows = json_array(connection, "mark", f"marks WHERE {AMONG}", [id_list(ids)])
-    return [
-        Mark(key, at, tuple(topics), talk, voice, source, bullying, gender, other, ethics, category, stance)
-        for *_, (key, at, topics, talk, voice, source, bullying, gender, other, ethics, category, pairs) in (
-            orjson.loads(rows)
-        )
-        for stance in [tuple(map(tuple, pairs))]
-    ]
-
-
-AMONG: Final = "id IN (SELECT value FROM json_each(?))"
+    return [mark_from_json(row[-1]) for row in orjson.loads(rows)]
 
 
 def id_list(ids: Column) -> str:
     return orjson.dumps(ids.tolist()).decode()
-
-
-_SORT_KEYS: Final[dict[Order, tuple[tuple[str, int], ...]]] = {
-    "newest": (("at", -1), ("post", 1)),
-    "oldest": (("at", 1), ("post", 1)),
-    "likes": (("likes", -1), ("at", -1), ("post", 1)),
-    "uncertain": (("certainty", 1), ("post", 1)),
-    "random": (("post", 1),),
-}
 
 
 def _conditions(frame: Frame, where: Filter) -> Iterator[Column]:

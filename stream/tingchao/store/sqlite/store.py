@@ -13,13 +13,13 @@ import orjson
 
 from tingchao.core.clock import BEIJING, in_beijing
 from tingchao.core.filter import Filter
-from tingchao.core.record import LIVE, Record, merge_records
+from tingchao.core.record import LIVE, Record
 from tingchao.core.store import Grouping, Mark, Order, Span, Tally
 from tingchao.core.text import fold
-from tingchao.store.facts import MAX_PAGE_END, RECORDS, fingerprint, mark_of
+from tingchao.store.facts import MAX_PAGE_END, RECORDS, changes, fingerprint, in_chunks, mark_of, record_json
 from tingchao.store.sqlite import blocks, queries
 from tingchao.store.sqlite.blocks import Block, Column, ColumnCache, Frame
-from tingchao.store.sqlite.database import Database, in_chunks, json_array, placeholders, replace_rows
+from tingchao.store.sqlite.database import Database, json_array, placeholders, replace_rows
 from tingchao.store.sqlite.queries import AMONG, id_list
 from tingchao.store.sqlite.state import SqliteState
 
@@ -36,16 +36,12 @@ class SqliteStore:
     def upsert(self, records: Sequence[Record], run: str = LIVE) -> int:
         if not records:
             return 0
-        keys = [record.post.key for record in records]
         with self._database.writing() as connection:
-            ids = _ids_of(connection, keys, run)
-            stored = _records_by_key(connection, list(ids), run)
-            merged = dict(stored)
-            for key, record in zip(keys, records, strict=True):
-                merged[key] = merge_records(merged[key], record) if key in merged else record
-            new = [key for key in merged if key not in stored]
+            ids = _ids_of(connection, [record.post.key for record in records], run)
+            changed = changes(_records_by_key(connection, list(ids), run), records)
+            new = [key for key in changed if key not in ids]
             ids.update(zip(new, blocks.reserve_ids(connection, run, len(new)), strict=True))
-            _write(connection, run, {ids[key]: r for key, r in merged.items() if r != stored.get(key)})
+            _write(connection, run, {ids[key]: record for key, record in changed.items()})
         return len(new)
 
     def get(self, keys: Sequence[str], run: str = LIVE) -> dict[str, Record]:
@@ -177,7 +173,7 @@ def _write(connection: Connection, run: str, records: dict[int, Record]) -> None
     for row_id, record in records.items():
         post, mark = record.post, mark_of(record)
         facts = (row_id, written_at, post.precision != "day", post.likes, fingerprint(post.id), tuple(mark))
-        posts.append((row_id, run, mark.key, orjson.dumps(record).decode()))
+        posts.append((row_id, run, mark.key, record_json(record).decode()))
         marks.append((row_id, orjson.dumps(facts).decode()))
         texts.append((row_id, fold(post.text).encode()))
         times[row_id] = mark.at

@@ -1,0 +1,169 @@
+"""The `Store` protocol on a search server."""
+
+import secrets
+import time
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from functools import cached_property
+
+from pydantic import BaseModel
+
+from tingchao.core.clock import BEIJING, in_beijing
+from tingchao.core.errors import TingchaoError
+from tingchao.core.filter import Filter
+from tingchao.core.record import LIVE, Record
+from tingchao.core.state import Shelf
+from tingchao.core.store import Grouping, Mark, Order, Span, Tally
+from tingchao.store.elastic.client import CONFLICT, NOT_FOUND, Action, Client, Json, conditional_write
+from tingchao.store.elastic.documents import Documents
+from tingchao.store.elastic.indices import MAPPING_VERSION, Indices, document_id
+from tingchao.store.elastic.queries import BY_TIME_AND_KEY, SCORED, SORTS, query
+from tingchao.store.elastic.state import ElasticState
+from tingchao.store.elastic.tallies import cells, histogram, moment_of, tallies
+from tingchao.store.facts import MAX_PAGE_END, changes, in_chunks
+from tingchao.store.settings import ElasticsearchSettings
+
+_CREATED = 201
+
+
+class _Secret(BaseModel):
+    value: str
+
+
+class ElasticStore:
+    """Opening it makes no request, so a process can start while the server is down."""
+
+    def __init__(self, settings: ElasticsearchSettings) -> None:
+        self._client = Client(settings)
+        self._indices = Indices(self._client, settings)
+        self.state = ElasticState(self._client, self._indices)
+
+    def setup(self) -> None:
+        """Create the templates and indices that are missing. Repeatable."""
+        self._indices.create()
+
+    def describe(self) -> str:
+        """The server and what it holds, in one line. Raises if the store is not usable. Creates nothing."""
+        if missing := self._indices.missing():
+            raise TingchaoError(f"{self._client.url} has no index {missing[0]}. Run `tingchao setup`.")
+        nodes = self._client.request("GET", "/_cat/nodes?h=version&format=json")
+        health = self._client.request("GET", f"/_cluster/health/{self._posts}")["status"]
+        return (
+            f"{self._client.url}, version {min(node['version'] for node in nodes)}, {len(nodes)} node(s),"
+            f" health {health}, mapping {MAPPING_VERSION}, {self.count(Filter()):,} live posts"
+        )
+
+    def drop(self) -> None:
+        """Delete every index and template of this prefix, with all that they hold."""
+        self._indices.drop()
+        vars(self).pop("_documents", None)
+
+    def upsert(self, records: Sequence[Record], run: str = LIVE) -> int:
+        new = 0
+        while records:  # those that another process wrote in between go round again
+            read = self._fetch([record.post.key for record in records], run)
+            changed = changes({key: record for key, (record, _) in read.items()}, records)
+            written_at = time.time()
+            actions = [
+                conditional_write(
+                    document_id(run, key),
+                    self._documents.source(record, run, written_at),
+                    read[key][1] if key in read else None,
+                )
+                for key, record in changed.items()
+            ]
+            statuses = dict(zip(changed, self._client.bulk(self._posts, actions), strict=True))
+            new += sum(status == _CREATED for status in statuses.values())
+            records = [record for record in records if statuses.get(record.post.key) == CONFLICT]
+        return new
+
+    def get(self, keys: Sequence[str], run: str = LIVE) -> dict[str, Record]:
+        return {key: record for key, (record, _) in self._fetch(keys, run).items()}
+
+    def refresh(self) -> None:
+        self._client.refresh(self._posts)
+
+    def count(self, where: Filter) -> int:
+        answer = self._search({"size": 0, "query": query(where), "track_total_hits": True})
+        return int(answer["hits"]["total"]["value"])
+
+    def span(self, where: Filter) -> Span | None:
+        body = {"size": 0, "query": query(where), "aggs": {"at": {"stats": {"field": "internal.at"}}}}
+        times = self._search(body)["aggregations"]["at"]
+        if not times["count"]:
+            return None
+        return Span(*(datetime.fromtimestamp(times[end], BEIJING) for end in ("min", "max")))
+
+    def tally(
+        self,
+        where: Filter,
+        *,
+        by: Grouping | None = None,
+        every: timedelta | None = None,
+        top: int | None = None,
+    ) -> list[Tally]:
+        return tallies(self._client, self._posts, where, by, every, top)
+
+    def page(
+        self, where: Filter, *, order: Order = "newest", limit: int = 50, offset: int = 0
+    ) -> list[Record]:
+        size = min(limit, MAX_PAGE_END - offset)
+        if size <= 0:
+            return []
+        matching = query(where, SCORED) if order in ("uncertain", "random") else query(where)
+        body = {"query": matching, "sort": SORTS[order], "from": offset, "size": size, "_source": ["record"]}
+        return self._documents.records(self._search(body)["hits"]["hits"])
+
+    def scan(self, where: Filter) -> Iterator[Record]:
+        for hits in self._pages(where, {"_source": ["record"]}, 2000):
+            yield from self._documents.records(hits)
+
+    def marks(self, where: Filter) -> Iterator[Mark]:
+        # From the column store, which spares the server from unpacking whole documents.
+        for hits in self._pages(where, {"stored_fields": "_none_", "docvalue_fields": ["internal.mark"]}):
+            yield from map(self._documents.mark, hits)
+
+    def hours_written(self, since: datetime, run: str = LIVE) -> list[datetime]:
+        written = {"range": {"internal.written_at": {"gte": in_beijing(since).timestamp()}}}
+        axes = {"start": histogram(timedelta(hours=1))}
+        found = cells(self._client, self._posts, query(Filter(run=run), written), axes)
+        return sorted(moment_of(key["start"]) for key, _ in found)
+
+    def delete(self, where: Filter) -> int:
+        self.refresh()
+        deleted = 0
+        for hits in self._pages(where, {"stored_fields": "_none_"}):
+            ids = [document_id(where.run, hit["sort"][1]) for hit in hits]
+            statuses = self._client.bulk(self._posts, (Action({"delete": {"_id": i}}) for i in ids))
+            deleted += len(statuses) - statuses.count(NOT_FOUND)
+        self.refresh()
+        return deleted
+
+    def close(self) -> None:
+        self._client.close()
+
+    @property
+    def _posts(self) -> str:
+        return self._indices["posts"]
+
+    @cached_property
+    def _documents(self) -> Documents:
+        shelf = Shelf(self.state, "secrets", _Secret)
+        secret = shelf.update("posts-index", lambda known: known or _Secret(value=secrets.token_hex(32)))
+        return Documents(bytes.fromhex(secret.value))
+
+    def _fetch(self, keys: Sequence[str], run: str) -> dict[str, tuple[Record, Json]]:
+        """Each record with the document that it was read from."""
+        found = {}
+        for chunk in in_chunks(keys):
+            documents = self._client.fetch(self._posts, [document_id(run, key) for key in chunk], "record")
+            for record, document in zip(self._documents.records(documents), documents, strict=True):
+                found[record.post.key] = (record, document)
+        return found
+
+    def _search(self, body: Json) -> Json:
+        return self._client.search(self._posts, body)
+
+    def _pages(self, where: Filter, fields: Json, size: int = 10_000) -> Iterator[list[Json]]:
+        body = {"query": query(where), "sort": BY_TIME_AND_KEY, **fields}
+        return self._client.pages(self._posts, body, size)

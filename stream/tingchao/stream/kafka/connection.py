@@ -1,0 +1,74 @@
+"""How Kafka is reached, and what its failures mean."""
+
+import logging
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from kafka import errors
+
+from tingchao.core.errors import Outage, TingchaoError
+from tingchao.stream.settings import KafkaSettings
+
+# kafka-python logs each failed attempt to connect, many times a second. Its callers report the outcome.
+logging.getLogger("kafka").setLevel(logging.CRITICAL)
+
+
+def tls_context(settings: KafkaSettings) -> ssl.SSLContext | None:
+    """Checks the broker's certificate and name."""
+    if not settings.uses_tls:
+        return None
+    try:
+        context = ssl.create_default_context(cafile=settings.ca_file)
+        if settings.cert_file:
+            context.load_cert_chain(settings.cert_file, settings.key_file, password="")
+    except ssl.SSLError as error:
+        raise TingchaoError(
+            f"Cannot read Kafka's certificates ({error.reason}). "
+            "kafka.ca_file, cert_file and key_file take PEM files with no passphrase."
+        ) from error
+    return context
+
+
+def client_options(settings: KafkaSettings) -> dict[str, Any]:
+    """What kafka-python's producer, consumer and admin client all take."""
+    options: dict[str, Any] = {
+        "bootstrap_servers": settings.servers,
+        "client_id": "tingchao",
+        "security_protocol": "SSL" if settings.uses_tls else "PLAINTEXT",
+        "ssl_context": tls_context(settings),
+        "bootstrap_timeout_ms": timeout_ms(settings) // 3,
+        "request_timeout_ms": timeout_ms(settings) // 2,
+        "reconnect_backoff_max_ms": 2000,
+    }
+    if settings.password:
+        options |= {
+            "security_protocol": f"SASL_{options['security_protocol']}",
+            "sasl_mechanism": settings.sasl_mechanism,
+            "sasl_plain_username": settings.username,
+            "sasl_plain_password": settings.password.get_secret_value(),
+        }
+    return options
+
+
+def timeout_ms(settings: KafkaSettings) -> int:
+    return int(settings.timeout_seconds * 1000)
+
+
+@contextmanager
+def reaching(settings: KafkaSettings) -> Iterator[None]:
+    """Raises `Outage` for what may pass, and `TingchaoError` for what the operator must mend."""
+    try:
+        yield
+    except errors.KafkaError as error:
+        where = f"Kafka at {settings.bootstrap_servers}"
+        if error.retriable or isinstance(error, errors.KafkaTimeoutError):
+            raise Outage(
+                f"{where} does not answer ({type(error).__name__}). "
+                "Check that it runs, and kafka.bootstrap_servers, tls, ca_file, username and password."
+            ) from error
+        raise TingchaoError(
+            f"{where} refuses ({type(error).__name__}). Check kafka.username and password, "
+            f"and that user's rights to the topics and groups named {settings.prefix}-*."
+        ) from error

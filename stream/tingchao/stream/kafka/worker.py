@@ -1,0 +1,147 @@
+"""A worker: for each lane a Faust reader, the threads that store its batches, and a watchdog."""
+
+import logging
+import queue
+import threading
+import time
+from collections.abc import Callable, Mapping
+from contextlib import closing, suppress
+from functools import partial
+from typing import NamedTuple
+
+from tingchao.core.errors import Outage, TingchaoError
+from tingchao.core.log import Lane
+from tingchao.core.store import Store
+from tingchao.stream import metrics
+from tingchao.stream.batching import BatchLimits
+from tingchao.stream.kafka.handler import Abandoned, Handler, Process, outlast
+from tingchao.stream.kafka.producer import KafkaLog
+from tingchao.stream.kafka.reader import Reader
+from tingchao.stream.kafka.topics import Topics
+from tingchao.stream.kafka.watchdog import Watchdog
+
+logger = logging.getLogger(__name__)
+
+DRAIN_SECONDS = 20.0
+
+_BEHIND_SECONDS = 0.5  # once a live post has waited this long, other lanes start no batch
+_GIVE_WAY_SECONDS = 0.05
+_WATCH_SECONDS = 5.0
+_TRIM_SECONDS = 3600.0
+
+
+class Job(NamedTuple):
+    """What to do with a lane's posts."""
+
+    process: Process
+    limits: BatchLimits
+    in_flight: int  # batches at once: with two, one is written while the other is scored
+
+
+class _LaneWorker:
+    def __init__(self, lane: Lane, job: Job, store: Store, log: KafkaLog, stop: threading.Event) -> None:
+        self.lane = lane
+        self.reader = Reader(log.settings, log.topics.name(lane), job.limits)
+        self._watchdog = Watchdog(lane, log.settings.stall_seconds)
+        self._handler = Handler(lane, job.process, store, log, stop, self._watchdog.excuse)
+        self._stop = stop
+        self._in_hand: list[float] = []  # when each batch's first record was received
+
+    def is_behind(self) -> bool:
+        return any(time.monotonic() - received > _BEHIND_SECONDS for received in self._in_hand)
+
+    def store_batches(self, gives_way: Callable[[], bool]) -> None:
+        while not self._stop.is_set():
+            if gives_way():
+                self._watchdog.excuse()
+                self._stop.wait(_GIVE_WAY_SECONDS)
+            elif batch := self.reader.take():
+                self._in_hand.append(batch[0].received_at)
+                self._handler.handle(batch)
+                self.reader.acknowledge(batch)
+                self._in_hand.remove(batch[0].received_at)
+                if self.lane == "live":
+                    metrics.LATENCY.observe(time.time() - min(entry.appended_at for entry in batch))
+
+    def watch(self, topics: Topics) -> None:
+        """Asks the broker how much waits: a reader that has lost its group believes that nothing does."""
+        try:
+            extents = topics.extents(self.lane)
+        except Outage:
+            self._watchdog.excuse()
+            raise
+        metrics.LAG.labels(self.lane).set(sum(at.end - at.resume for at in extents.values()))
+        committed = {partition: at.committed for partition, at in self.reader.positions.items()}
+        has_unread = any(at.end > committed.get(partition, at.end) for partition, at in extents.items())
+        self._watchdog.check(
+            committed, has_work=has_unread or not self.reader.joined, is_busy=bool(self._in_hand)
+        )
+
+
+def work(jobs: Mapping[Lane, Job], store: Store, log: KafkaLog, stop: threading.Event) -> None:
+    """Store each lane's posts until `stop` is set, then finish the batches in hand.
+
+    A failure sets `stop` and is raised. The process must then end, for threads may be left running.
+    """
+    try:
+        outlast(log.topics.create_missing, stop)
+    except Abandoned:
+        return
+    failures: queue.SimpleQueue[Exception] = queue.SimpleQueue()
+
+    def spawn(task: Callable[[], None]) -> threading.Thread:
+        def guarded() -> None:
+            try:
+                with suppress(Abandoned):
+                    task()
+            except Exception as failure:
+                failures.put(failure)
+                stop.set()
+
+        # A daemon, so that a batch which hangs cannot keep the process from ending.
+        thread = threading.Thread(target=guarded, daemon=True)
+        thread.start()
+        return thread
+
+    lanes = {lane: _LaneWorker(lane, job, store, log, stop) for lane, job in jobs.items()}
+    live = lanes.get("live")
+    leave = threading.Event()
+    readers = [spawn(partial(worker.reader.run, leave)) for worker in lanes.values()]
+    writers = [
+        spawn(partial(worker.store_batches, live.is_behind if live and worker is not live else lambda: False))
+        for worker in lanes.values()
+        for _ in range(jobs[worker.lane].in_flight)
+    ]
+    spawn(partial(_keep_watch, list(lanes.values()), log, stop))
+    logger.info("Working on %s", ", ".join(map(log.topics.name, lanes)))
+
+    stop.wait()
+    deadline = time.monotonic() + DRAIN_SECONDS
+    while any(writer.is_alive() for writer in writers) and failures.empty() and time.monotonic() < deadline:
+        time.sleep(_GIVE_WAY_SECONDS)
+    drained = not any(writer.is_alive() for writer in writers)
+    leave.set()
+    for reader in readers:
+        reader.join(DRAIN_SECONDS / 4)
+    if not failures.empty():
+        raise failures.get()
+    if not drained:
+        raise TingchaoError(f"A batch was unfinished {DRAIN_SECONDS:.0f} s after the stop. It will be redone.")
+
+
+def _keep_watch(lanes: list[_LaneWorker], log: KafkaLog, stop: threading.Event) -> None:
+    trim_at = time.monotonic()
+    with closing(Topics(log.settings)) as topics:
+        while not stop.wait(min(_WATCH_SECONDS, log.settings.stall_seconds / 4)):
+            for lane in lanes:
+                try:
+                    lane.watch(topics)
+                except Outage as outage:
+                    logger.warning("%s", outage)
+            if time.monotonic() > trim_at:
+                trim_at += _TRIM_SECONDS
+                try:
+                    for lane in lanes:
+                        topics.trim(lane.lane)
+                except TingchaoError as error:
+                    logger.warning("Stored posts stay in Kafka for now. %s", error)

@@ -9,10 +9,9 @@ The labels are drawn at random and say nothing of the texts, which are shuffled 
 import argparse
 import math
 import random
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from datetime import datetime, timedelta
-from itertools import islice
 from pathlib import Path
 
 from tingchao.core.analysis import LABELS, Analysis, Prediction, Stance, Task
@@ -20,6 +19,7 @@ from tingchao.core.clock import BEIJING, now
 from tingchao.core.post import Post
 from tingchao.core.record import Record
 from tingchao.core.store import Store
+from tingchao.store.facts import in_chunks
 
 SUBJECTS = "夜市 地铁 学区 房价 球队 电影 新车 手机 医保 高考 暴雨 外卖 景区 股市 游戏 食堂 航班 物业 直播 养老".split()
 EVENTS = "搬迁 涨价 改革 争议 发布 停运 调整 回应 调查 新规".split()
@@ -89,12 +89,6 @@ def invented_records(
         yield Record(post, analysis, at)
 
 
-def in_batches(records: Iterable[Record], size: int) -> Iterator[list[Record]]:
-    remaining = iter(records)
-    while batch := list(islice(remaining, size)):
-        yield batch
-
-
 def open_store(place: str, prefix: str = "benchmark") -> Store:
     """A search server's URL, or the path of a SQLite file."""
     if place.startswith(("http://", "https://")):
@@ -108,7 +102,7 @@ def open_store(place: str, prefix: str = "benchmark") -> Store:
 
 
 def fill(store: Store, count: int, days: float = 30) -> None:
-    for batch in in_batches(invented_records(count, until=now() - timedelta(minutes=1), days=days), 2000):
+    for batch in in_chunks(invented_records(count, until=now() - timedelta(minutes=1), days=days), 2000):
         store.upsert(batch)
     store.refresh()
 

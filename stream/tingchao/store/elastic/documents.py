@@ -7,6 +7,7 @@ from hashlib import shake_256
 
 import orjson
 
+from tingchao.core.analysis import ABUSIVE
 from tingchao.core.record import Record
 from tingchao.core.store import Mark
 from tingchao.core.text import fold
@@ -46,6 +47,7 @@ class Documents:
             "conversation": post.conversation,
             "model": record.analysis.model if record.analysis else None,
             "bullying": mark.bullying,
+            "abusive": int(mark.bullying in ABUSIVE) if mark.bullying else None,
             "ethics": mark.ethics,
             "category": mark.category,
             "targets": [target for target, _ in mark.stance],

@@ -39,6 +39,7 @@ FIELDS: Final[dict[str, Json]] = {
         "created_at": _DATE,
         "timed": {"type": "boolean"},
         "text": _TEXT,
+        "abusive": {"type": "byte"},  # 1 or 0 where scored, so that its average is the bullying share
         "likes": _LONG,
         "link": {"type": "keyword", "index": False, "doc_values": False},
         "internal": {

@@ -106,7 +106,9 @@ class Handler:
         self._refuse_a_flood(letters, len(batch))
         if letters:
             self._outlast(partial(self._dead_letters.add, letters))
-            logger.warning("Set %d aside; see `tingchao dead-letters list`: %s", len(letters), letters[0].reason)
+            logger.warning(
+                "Set %d aside; see `tingchao dead-letters list`: %s", len(letters), letters[0].reason
+            )
 
     def _store_warily(self, items: list[_Readable]) -> list[Letter]:
         deaths = self._outlast(partial(self._attempts.deaths, [item.entry for item in items]))
@@ -183,4 +185,6 @@ class Handler:
 
     def _outlast(self, action: Callable[[], Result]) -> Result:
         # Fact checking that cannot go on, say for want of its model, must not stop live posts.
-        return outlast(action, self._stop, self._on_retry, TingchaoError if self._lane == "claims" else Outage)
+        return outlast(
+            action, self._stop, self._on_retry, TingchaoError if self._lane == "claims" else Outage
+        )

@@ -30,7 +30,10 @@ class KafkaLog:
         # Keyed by post, so that a hot topic spreads over all partitions and copies of a post share one.
         self.send(
             lane or lane_of(run),
-            ((post.key, Message.model_construct(version=VERSION, run=run, post=post).encode()) for post in posts),
+            (
+                (post.key, Message.model_construct(version=VERSION, run=run, post=post).encode())
+                for post in posts
+            ),
         )
 
     def send(self, channel: Channel, records: Iterable[tuple[str, bytes]]) -> None:
@@ -51,6 +54,10 @@ class KafkaLog:
 
     def backlog(self, lane: Lane = "live") -> int:
         return sum(extent.end - extent.resume for extent in self.topics.extents(lane).values())
+
+    def drop(self) -> None:
+        """Delete the topics, with all that they hold."""
+        self.topics.delete()
 
     def close(self) -> None:
         if self._producer:

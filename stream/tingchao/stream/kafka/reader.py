@@ -15,7 +15,8 @@ from typing import Any, TypeVar
 import faust
 from faust.app import BootStrategy
 from faust.transport.drivers.aiokafka import Consumer
-from faust.types import TP, CredentialsT, StreamT
+from faust.types import TP, StreamT
+from faust.types.auth import CredentialsT
 
 from tingchao.core.errors import BadRecord, TingchaoError
 from tingchao.stream.batching import BatchLimits, tokens_of
@@ -53,7 +54,9 @@ class _Consumer(Consumer):
         starts = {tp: max(offset or 0, earliest[tp]) for tp, offset in committed.items()}
         for tp, offset in committed.items():
             if offset is not None and 0 <= offset < earliest[tp]:
-                logger.error("Kafka expired %d records of %s before they were stored", earliest[tp] - offset, tp)
+                logger.error(
+                    "Kafka expired %d records of %s before they were stored", earliest[tp] - offset, tp
+                )
         await self.seek_wait(starts)
         self.on_seek(starts)
         return starts
@@ -110,7 +113,9 @@ class Reader:
                 raise self._failure
             crashes = (app.crash_reason, *(task.exception() for task in tasks if task.done()))
             if crash := next(filter(None, crashes), None):
-                raise TingchaoError(f"Reading {self._topic} failed: {crash!r}. Restart the worker.") from crash
+                raise TingchaoError(
+                    f"Reading {self._topic} failed: {crash!r}. Restart the worker."
+                ) from crash
         for task in tasks:
             task.cancel()
         # Where the broker does not answer, the next worker redoes what could not be committed.

@@ -110,8 +110,7 @@ class Topics:
         limits = {TopicPartition(self.name(channel), partition): at for partition, at in offsets.items()}
         self._ask(lambda admin: admin.delete_records(limits))
 
-    def drop(self) -> None:
-        """Delete the topics, with all that they hold."""
+    def delete(self) -> None:
         if names := [self.name(channel) for channel in self.partitions()]:
             self._ask(lambda admin: admin.delete_topics(names))
 

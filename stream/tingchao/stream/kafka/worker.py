@@ -126,7 +126,9 @@ def work(jobs: Mapping[Lane, Job], store: Store, log: KafkaLog, stop: threading.
     if not failures.empty():
         raise failures.get()
     if not drained:
-        raise TingchaoError(f"A batch was unfinished {DRAIN_SECONDS:.0f} s after the stop. It will be redone.")
+        raise TingchaoError(
+            f"A batch was unfinished {DRAIN_SECONDS:.0f} s after the stop. It will be redone."
+        )
 
 
 def _keep_watch(lanes: list[_LaneWorker], log: KafkaLog, stop: threading.Event) -> None:

@@ -1,0 +1,103 @@
+"""The checks of `tingchao doctor`. Each tries the real thing, and none stops the others."""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from typing import Literal, NamedTuple
+
+from tingchao.cli.cluster import kafka_log
+from tingchao.cli.settings import settings_file
+from tingchao.cli.wiring import Installation
+from tingchao.core.analysis import Passage
+from tingchao.core.errors import TingchaoError
+from tingchao.core.filter import Filter
+
+Status = Literal["ok", "warn", "fail"]
+Remarks = Iterator[tuple[Status, str]]
+
+_LOW_DISK_BYTES = 10**9
+
+
+class Finding(NamedTuple):
+    status: Status
+    check: str
+    detail: str
+
+
+def examine() -> list[Finding]:
+    try:
+        installation = Installation()
+    except (TingchaoError, OSError) as error:
+        return [Finding("fail", "settings", str(error))]
+    checks: dict[str, Callable[[Installation], Remarks]] = {
+        "settings": _settings,
+        "home": _home,
+        "model": _model,
+        "store": _store,
+        "log": _kafka if installation.uses_kafka else _embedded_log,
+    }
+    findings: list[Finding] = []
+    with installation:
+        for name, check in checks.items():
+            try:
+                findings.extend(Finding(status, name, detail) for status, detail in check(installation))
+            except (TingchaoError, OSError) as error:
+                findings.append(Finding("fail", name, str(error)))
+    return findings
+
+
+def _settings(installation: Installation) -> Remarks:
+    settings = installation.settings
+    yield "ok", str(settings_file() or "no settings file: defaults and TINGCHAO_* variables")
+    if installation.uses_kafka and not settings.elasticsearch.url:
+        yield "warn", "Kafka with a SQLite store: every worker must use this same home folder."
+    if settings.kibana.url and not settings.elasticsearch.url:
+        yield "warn", "Kibana cannot show a SQLite store. Set TINGCHAO_ELASTICSEARCH__URL."
+
+
+def _home(installation: Installation) -> Remarks:
+    tempfile.TemporaryFile(dir=installation.home).close()
+    free = shutil.disk_usage(installation.home).free
+    yield "warn" if free < _LOW_DISK_BYTES else "ok", f"{installation.home}, {free / 10**9:.1f} GB free"
+
+
+def _model(installation: Installation) -> Remarks:
+    (analysis,) = installation.analyzer.analyze([Passage("今天天气不错", ("天气",))])
+    yield "ok", f"{analysis.model} loads and answers"
+
+
+def _store(installation: Installation) -> Remarks:
+    from tingchao.store.elastic import ElasticStore
+
+    if isinstance(store := installation.store, ElasticStore):
+        yield "ok", store.describe()
+    else:
+        yield "ok", f"SQLite, {store.count(Filter()):,} live posts"
+
+
+def _embedded_log(installation: Installation) -> Remarks:
+    yield "ok", f"SQLite, {installation.log.backlog():,} live posts wait"
+
+
+def _kafka(installation: Installation) -> Remarks:
+    from tingchao.stream.kafka.dead_letters import DeadLetters
+    from tingchao.stream.kafka.topics import CHANNELS, LANES
+
+    log = kafka_log(installation)
+    partitions = log.topics.partitions()
+    yield "ok", f"Kafka at {log.settings.bootstrap_servers}, {log.topics.brokers()} broker(s)"
+    if missing := [log.topics.name(channel) for channel in CHANNELS if channel not in partitions]:
+        raise TingchaoError(f"Kafka has no topic {missing[0]}. Run `tingchao setup`.")
+    for lane in LANES:
+        workers = log.topics.workers(lane)
+        state = (
+            f"{lane}: {partitions[lane]} partition(s), {workers} worker(s), {log.backlog(lane):,} posts wait"
+        )
+        if not workers:
+            yield "warn", f"{state}. Start `tingchao worker`."
+        elif workers > partitions[lane]:
+            yield "warn", f"{state}. Some workers are idle: raise kafka.partitions and run `tingchao setup`."
+        else:
+            yield "ok", state
+    if count := DeadLetters(log).count():
+        yield "warn", f"{count:,} dead letter(s). See `tingchao dead-letters list`."

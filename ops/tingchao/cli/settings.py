@@ -23,6 +23,7 @@ from tingchao.core.topics import Topic
 from tingchao.dashboard.kibana.settings import KibanaSettings
 from tingchao.dashboard.settings import DashboardSettings
 from tingchao.ingest.sources.settings import SourceSettings
+from tingchao.models.factcheck.settings import ClaimSettings
 from tingchao.store.settings import ElasticsearchSettings
 from tingchao.stream.batching import BatchLimits
 from tingchao.stream.settings import KafkaSettings, MetricsSettings
@@ -50,6 +51,7 @@ class Settings(BaseSettings):
     sources: list[SourceSettings] = []
     model: ModelSettings = ModelSettings()
     batch: BatchLimits = BatchLimits()
+    claims: ClaimSettings = ClaimSettings()
     alerts: AlertSettings = AlertSettings()
     dashboard: DashboardSettings = DashboardSettings()
     metrics: MetricsSettings = MetricsSettings()

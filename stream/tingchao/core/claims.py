@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
-from typing import Annotated, Any, Final, Literal, Protocol, get_args
+from typing import Annotated, Any, Final, Literal, NamedTuple, Protocol, get_args
 
 from pydantic import BaseModel, ConfigDict, StringConstraints
 
@@ -17,6 +17,11 @@ MAX_EVIDENCE_LENGTH: Final = 1_000_000
 
 Label = Literal["supported", "refuted", "not_enough_info"]
 VERDICTS: Final[tuple[Label, ...]] = get_args(Label)
+REVERSED: Final[dict[Label, Label]] = {
+    "supported": "refuted",
+    "refuted": "supported",
+    "not_enough_info": "not_enough_info",
+}
 # What a post does with the claim that it holds.
 Role = Literal["spreads", "debunks", "asks"]
 
@@ -69,12 +74,26 @@ class Verdict(BaseModel):
         return self.verdict == "refuted" and self.role == "spreads"
 
 
+class Statement(NamedTuple):
+    """A claim as a post holds it."""
+
+    claim: str
+    role: Role
+    reported: bool  # worded as what others say, so it cannot be the writer's own correction
+
+
 class Checker(Protocol):
+    """Checks claims against one edition of the library."""
+
     @property
-    def version(self) -> str: ...
+    def version(self) -> str:
+        """Names the weights and the settings that shape a finding."""
+
+    def statement_in(self, text: str) -> Statement | None:
+        """The claim in a post that most resembles the library, if any does. Cheap: no model runs."""
 
     def check(self, claim: str) -> Finding:
-        """Judge a claim against the library. Blocks."""
+        """Blocks. Raises `Outage` while the model cannot be fetched."""
 
 
 class _Edition(BaseModel):
@@ -153,14 +172,13 @@ def verdict_fields(verdict: Verdict | None) -> dict[str, Any]:
     """A post's verdict as `export` and the API spell it. `verdict` judges what the post itself says."""
     if verdict is None:
         return {"verdict": None, "claim": None}
-    reversals: dict[Label, Label] = {"supported": "refuted", "refuted": "supported"}
-    by_role: dict[Role, Label | None] = {
+    by_role: dict[Role, Label] = {
         "spreads": verdict.verdict,
-        "debunks": reversals.get(verdict.verdict),
+        "debunks": REVERSED[verdict.verdict],
     }
     claim = verdict.model_dump(mode="json", include={"role", "verdict", "confidence", "evidence", "model"})
     return {
-        "verdict": by_role.get(verdict.role) or "not_enough_info",
+        "verdict": by_role.get(verdict.role, "not_enough_info"),
         "claim": {"text": verdict.claim, **claim},
     }
 

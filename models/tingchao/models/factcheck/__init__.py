@@ -1,0 +1,1 @@
+"""Checks claims against evidence in three stages: documents, sentences, verdict (CERM)."""

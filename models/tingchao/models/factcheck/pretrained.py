@@ -1,0 +1,59 @@
+"""The pretrained encoder's files: too large to ship, so fetched on first use."""
+
+import json
+import logging
+from pathlib import Path
+from typing import Final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tingchao.core.errors import Outage, TingchaoError
+
+logger = logging.getLogger(__name__)
+
+NAME: Final = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
+REVISION: Final = "b5113eb38ab63efdd7f280f8c144ea8b13f978ce"  # the shipped weights fit no other
+FILES: Final = ("tokenizer.json", "model.safetensors")
+
+
+def locate(folder: Path | None = None) -> Path:
+    """The folder that holds the files. Downloads them unless it is given or they are in the hub's cache."""
+    if folder:
+        if missing := [name for name in FILES if not (folder / name).is_file()]:
+            raise TingchaoError(f"{folder} has no {missing[0]}. Copy it from huggingface.co/{NAME}.")
+        return folder
+
+    import httpx
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    for name in FILES:
+        path = try_to_load_from_cache(NAME, name, revision=REVISION)
+        if not isinstance(path, str):
+            logger.info("Downloading %s of the fact-checking encoder (570 MB in all, once)", name)
+            try:
+                path = hf_hub_download(NAME, name, revision=REVISION)
+            except (OSError, httpx.HTTPError) as error:
+                raise Outage(
+                    f"The fact-checking encoder could not be downloaded ({type(error).__name__}). Go online, "
+                    f"or copy {' and '.join(FILES)} from huggingface.co/{NAME} into a folder "
+                    "and name it in TINGCHAO_CLAIMS__ENCODER."
+                ) from error
+    return Path(str(path)).parent
+
+
+def map_weights(folder: Path) -> dict[str, NDArray[np.float16]]:
+    """The weights, mapped rather than read: most of the file is word vectors, of which few are used."""
+    path = folder / "model.safetensors"
+    try:
+        content = np.memmap(path, mode="r")
+        start = 8 + int(content[:8].view("<u8")[0])
+        return {
+            name.removeprefix("deberta."): np.ndarray(
+                entry["shape"], "<f2", content, start + entry["data_offsets"][0]
+            )
+            for name, entry in json.loads(content[8:start].tobytes()).items()
+            if entry.get("dtype") == "F16"
+        }
+    except (ValueError, TypeError) as error:
+        raise TingchaoError(f"{path} is damaged. Delete it and fetch it again.") from error

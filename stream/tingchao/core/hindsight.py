@@ -42,4 +42,4 @@ class Hindsight(Protocol):
         """Why the rule fires at that moment or, in `Finding.unmet`, why not."""
 
     def band(self, where: Filter, every: timedelta) -> list[BandPoint]:
-        """The baseline of `bullying-spike` for each bucket of `floor_time` that has posts."""
+        """The baseline of `bullying-spike` for the buckets of `floor_time` in each hour that has posts."""

@@ -10,7 +10,7 @@ from tingchao.core.errors import TingchaoError
 from tingchao.core.filter import Filter
 from tingchao.core.finding import Finding, Group
 from tingchao.core.record import LIVE
-from tingchao.core.rules import Silence
+from tingchao.core.rules import Silence, family_of
 from tingchao.core.state import Shelf, State
 
 Status = Literal["pending", "open", "worse", "acknowledged", "resolved"]
@@ -23,6 +23,8 @@ class Notice(BaseModel):
 
     news: News
     at: Moment  # by the wall clock
+    channels: tuple[str, ...] = ()
+    flagged: int = 0  # at the peak that it told of
 
 
 class Incident(BaseModel):
@@ -85,6 +87,19 @@ class Incident(BaseModel):
         by, name = self.group
         group = {by: name} if by in ("topic", "conversation", "target") else {}
         return Filter(run=self.run).but(since=self.started_at, until=self.resolved_at, **group)
+
+    def summary(self) -> dict[str, str | None]:
+        """As `replay` and `backtest` print it."""
+        times = self.model_dump(mode="json", include={"opened_at", "resolved_at"})
+        return {"rule": self.rule, "group": self.group.name, **times}
+
+    def overlaps(self, other: "Incident") -> bool:
+        """Whether the same kind of rule fired on a group of both, while both lasted."""
+        ends = [incident.resolved_at for incident in (self, other) if incident.resolved_at]
+        theirs = {(family_of(signal.kind), signal.group) for signal in other.signals}
+        return all(max(self.started_at, other.started_at) < end for end in ends) and any(
+            (family_of(signal.kind), signal.group) in theirs for signal in self.signals
+        )
 
     def is_silenced_by(self, silence: Silence) -> bool:
         """A rule's silence covers the incident only while no other rule has fired on it."""

@@ -33,6 +33,11 @@ _Ascending = AfterValidator(lambda values: tuple(sorted(set(values))))
 _Minutes = Annotated[int, Field(ge=1, le=1440)]
 
 
+def family_of(kind: Kind) -> Kind:
+    """A spike and a threshold are two tests for the same trouble."""
+    return "spike" if kind == "threshold" else kind
+
+
 class Rule(BaseModel):
     """When to open an incident. docs/alerts.md says which fields each kind reads."""
 

@@ -1,18 +1,16 @@
 """Named runs: replays, kept apart from live data."""
 
-from typing import Final
+from pydantic import BaseModel, ValidationError
 
-from pydantic import BaseModel
-
-from tingchao.core.clock import Moment
+from tingchao.core.claims import findings, verdicts
+from tingchao.core.clock import Moment, now
 from tingchao.core.errors import TingchaoError
 from tingchao.core.filter import Filter, RunName
+from tingchao.core.incident import incidents
 from tingchao.core.record import LIVE
+from tingchao.core.reviews import reviews
 from tingchao.core.state import Shelf, State
 from tingchao.core.store import Store
-
-# Every collection that names documents `<run>/…`.
-_COLLECTIONS_OF_RUNS: Final = ("incidents", "reviews", "verdicts")
 
 
 class Run(BaseModel):
@@ -26,6 +24,23 @@ class Run(BaseModel):
 def runs(state: State) -> Shelf[Run]:
     """By name. Live data has no entry."""
     return Shelf(state, "runs", Run)
+
+
+def begin_run(state: State, name: str) -> None:
+    """Start a run, or take one up again."""
+    if name == LIVE:
+        raise TingchaoError(f"A replay cannot be named {LIVE!r}: that is the live data. Choose another name.")
+    try:
+        runs(state).put(name, Run(name=name, started_at=now()))
+    except ValidationError:
+        raise TingchaoError(
+            f"{name!r} cannot name a run. Use up to 64 letters, digits, dots and dashes."
+        ) from None
+
+
+def finish_run(state: State, name: str, posts: int, pages: int) -> None:
+    ending = {"finished_at": now(), "posts": posts, "incidents": pages}
+    runs(state).update(name, lambda run: (run or Run(name=name, started_at=now())).model_copy(update=ending))
 
 
 def list_runs(state: State) -> list[Run]:
@@ -45,7 +60,11 @@ def delete_run(store: Store, name: str) -> int:
     require_run(store.state, name)
     store.refresh()
     posts = store.delete(Filter(run=name))
-    for collection in _COLLECTIONS_OF_RUNS:
-        store.state.remove_all(collection, f"{name}/")
+    incidents(store.state).remove_all(f"{name}/")
+    if verdicts(store.state).remove_all(f"{name}/"):
+        findings(store.state).remove_all()
+    for key, review in reviews(store.state).all().items():
+        if review.run == name and not store.get([key]):  # the review of a live post is still of use
+            reviews(store.state).remove(key)
     runs(store.state).remove(name)  # last, so that an interrupted deletion can be repeated
     return posts

@@ -1,0 +1,203 @@
+"""`alerts rules`, `alerts why` and `backtest`: what the rules are, and what they would do."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from tingchao.cli.filters import with_filters
+from tingchao.cli.terminal import AsJson, print_json, print_table, remark
+
+if TYPE_CHECKING:
+    from tingchao.cli.wiring import Installation
+    from tingchao.core.filter import Filter
+    from tingchao.core.rules import Rule
+
+InRun = Annotated[str, typer.Option("--run", metavar="NAME", help="Live data, or a replay.")]
+RulesFile = Annotated[
+    Path | None,
+    typer.Option(
+        "--rules", metavar="FILE", help="Use only the rules in this TOML file, and not the current ones."
+    ),
+]
+
+_MOST_TRIALS = 64
+
+
+def seed_rules(installation: "Installation") -> None:
+    from tingchao.core.rules import saved_rules
+    from tingchao.core.seeding import seed
+
+    rules, state = installation.settings.alerts.rules, installation.store.state
+    if installation.seeds_store or rules:
+        seed(state, "rules", saved_rules(state), {rule.name: rule for rule in rules})
+
+
+def rules_in_use(installation: "Installation", file: Path | None = None) -> list["Rule"]:
+    """Those of a file, as `[[rules]]` or `[[alerts.rules]]`, or else the installation's."""
+    import tomllib
+
+    from tingchao.alerts.settings import AlertSettings
+    from tingchao.core.errors import TingchaoError
+    from tingchao.core.rules import current_rules
+
+    if file is None:
+        seed_rules(installation)
+        return list(current_rules(installation.store.state).values())
+    try:
+        tables = tomllib.loads(file.read_text("utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise TingchaoError(f"{file} is not valid TOML in UTF-8: {error}") from error
+    if rules := AlertSettings.model_validate(tables.get("alerts", tables)).rules:
+        return rules
+    raise TingchaoError(f"{file} holds no rule. Start each with [[alerts.rules]].")
+
+
+def list_rules(as_json: AsJson = False) -> None:
+    """List the rules, with what each sets beyond the defaults of its kind."""
+    from tingchao.cli.wiring import Installation
+    from tingchao.core.rules import Rule
+
+    def particulars(rule: Rule) -> str:
+        usual = Rule(name=rule.name, kind=rule.kind).model_dump(mode="json")
+        own = rule.model_dump(mode="json") | {
+            "where": rule.where.model_dump(mode="json", exclude_defaults=True)
+        }
+        return ", ".join(
+            f"{field} = {value}" for field, value in own.items() if value not in (usual[field], {})
+        )
+
+    with Installation() as installation:
+        rules = rules_in_use(installation)
+    if as_json:
+        print_json({"rules": [rule.model_dump(mode="json") for rule in rules]})
+    else:
+        print_table(
+            ("name", "kind", "settings"), ((rule.name, rule.kind, particulars(rule)) for rule in rules)
+        )
+
+
+def why(
+    rule_name: Annotated[str, typer.Argument(metavar="RULE")],
+    group: Annotated[
+        str, typer.Argument(help="A topic, a conversation's id, or whatever the rule groups by.")
+    ],
+    at: Annotated[str | None, typer.Option(metavar="TIME", help="In Beijing time. [default: now]")] = None,
+    run: InRun = "live",
+    as_json: AsJson = False,
+) -> None:
+    """Show why a rule fires on a group at a given minute, or why it does not."""
+    from pydantic import TypeAdapter
+
+    from tingchao.alerts.hindsight import StoredHindsight
+    from tingchao.cli.wiring import Installation
+    from tingchao.core.clock import Moment, now
+    from tingchao.core.finding import Group
+    from tingchao.core.rules import find_rule
+    from tingchao.core.runs import require_run
+
+    moment = TypeAdapter(Moment).validate_python(at) if at else now()
+    with Installation() as installation:
+        seed_rules(installation)
+        require_run(installation.store.state, run)
+        rule, hindsight = find_rule(installation.store.state, rule_name), StoredHindsight(installation.store)
+        findings = [hindsight.explain(rule, Group(by, group), moment, run) for by in rule.group_by]
+    finding = max(findings, key=lambda finding: finding.posts)
+    if as_json:
+        print_json(finding.model_dump(mode="json") | {"fires": not finding.unmet})
+        return
+    shortfalls = ", ".join(f"{field} = {getattr(rule, field)}" for field in finding.unmet)
+    rows = [
+        ("seen", finding.describe()),
+        ("fires", f"no: it falls short of {shortfalls}" if shortfalls else "yes"),
+    ]
+    if finding.sigmas is not None:
+        rows.insert(1, ("test", f"{finding.sigmas} sigmas above the tolerated {finding.tolerated:.3g}"))
+    print_table(("", ""), rows)
+
+
+@with_filters
+def backtest(
+    names: Annotated[
+        list[str] | None,
+        typer.Option("--rule", metavar="NAME", help="Try these rules. [default: all that page]"),
+    ] = None,
+    sweeps: Annotated[
+        list[str] | None,
+        typer.Option("--sweep", metavar="FIELD=A,B,…", help="Try each value, such as sigmas=2.5,3,4."),
+    ] = None,
+    file: RulesFile = None,
+    run: InRun = "live",
+    as_json: AsJson = False,
+    *,
+    where: "Filter",
+) -> None:
+    """Try rules on stored scores, and score them against the incidents that you marked."""
+    from tingchao.alerts.hindsight import StoredHindsight
+    from tingchao.cli.wiring import Installation
+    from tingchao.core.errors import TingchaoError
+    from tingchao.core.runs import require_run
+
+    variants = _variants(sweeps or ())
+    with Installation() as installation:
+        require_run(installation.store.state, run)
+        rules = rules_in_use(installation, file)
+        if unknown := set(names or ()) - {rule.name for rule in rules}:
+            raise TingchaoError(f"No rule is named {min(unknown)!r}. `tingchao alerts rules` lists them.")
+        if names:
+            rules = [rule for rule in rules if rule.name in names]
+        elif not file:
+            rules = [
+                rule for rule in rules if rule.enabled and not rule.shadow and rule.kind != "source-silent"
+            ]
+        candidates = [[rule.but(**variant) for rule in rules] for variant in variants]
+        trials = StoredHindsight(installation.store).backtest(candidates, where.but(run=run))
+    if as_json:
+        rows = (
+            {
+                "settings": variant,
+                **trial.model_dump(),
+                "incidents": [one.summary() for one in trial.incidents],
+            }
+            for variant, trial in zip(variants, trials, strict=True)
+        )
+        print_json({"rules": [rule.name for rule in rules], "trials": list(rows)})
+        return
+    print_table(
+        ("settings", "pages", "caught", "false pages a day", "minutes to detect"),
+        (
+            (
+                ", ".join(f"{field} = {value}" for field, value in variant.items()) or "as they are",
+                len(trial.incidents),
+                f"{trial.caught} of {trial.real}",
+                f"{trial.false_pages_a_day:.2f}" + f" ({trial.unmarked} unmarked)" * bool(trial.unmarked),
+                trial.minutes_to_detect,
+            )
+            for variant, trial in zip(variants, trials, strict=True)
+        ),
+    )
+    if not trials[0].real:
+        remark("No incident of this period is marked real, so every page counts as false: see `alerts mark`.")
+
+
+def _variants(sweeps: Sequence[str]) -> list[dict[str, Any]]:
+    """No change first, and then every combination of the swept values."""
+    from itertools import product
+    from math import prod
+
+    from tingchao.core.errors import TingchaoError
+
+    values: dict[str, list[Any]] = {}
+    for sweep in sweeps:
+        field, _, listed = sweep.partition("=")
+        values[field.strip()] = [value.strip() for value in listed.split(",")]
+        if not listed:
+            raise TingchaoError(
+                f"--sweep takes a field and its values, such as sigmas=2.5,3,4, not {sweep!r}."
+            )
+    if (trials := prod(map(len, values.values()))) > _MOST_TRIALS:
+        raise TingchaoError(
+            f"That makes {trials} trials, and the most is {_MOST_TRIALS}. Sweep fewer values."
+        )
+    return [{}, *(dict(zip(values, chosen, strict=True)) for chosen in product(*values.values()) if chosen)]

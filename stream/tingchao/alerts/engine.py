@@ -1,0 +1,266 @@
+"""The life of incidents in event time. Pure: it reads no clock and no store, and tells no one."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
+from hashlib import blake2s
+from typing import Any, Final
+
+from tingchao.alerts.lens import groups_of, subject_of
+from tingchao.alerts.past import Past
+from tingchao.alerts.sources import blind_gaps
+from tingchao.alerts.timeline import HOUR, MINUTE, moment
+from tingchao.alerts.watch import CALM_WINDOW
+from tingchao.core.finding import EVERYTHING, Finding, Group
+from tingchao.core.incident import Incident
+from tingchao.core.rules import Rule
+from tingchao.core.store import Mark
+
+TICK: Final = 10  # seconds. The check at a tick sees the posts made before it.
+
+_WORSE = 2  # times as many flagged posts
+_GROUPING_RANKS = {"topic": 0, "conversation": 1, "all": 2}  # an incident is best named by the lowest
+
+
+def advance(
+    rules: Sequence[Rule], past: Past, incidents: Iterable[Incident], since: float, until: float
+) -> list[Incident]:
+    """The incidents as of `until`, from those as of `since`. Both times are ticks.
+
+    The result does not depend on the steps in which a period is covered.
+    """
+    # A shadow rule has its incidents to itself, so that it cannot change what pages.
+    teams: dict[str | None, tuple[list[Rule], list[Incident]]] = defaultdict(lambda: ([], []))
+    for rule in rules:
+        if rule.enabled:
+            teams[rule.name if rule.shadow else None][0].append(rule)
+    for incident in incidents:
+        teams[incident.rule if incident.shadow else None][1].append(incident)
+    return [
+        incident
+        for team, known in teams.values()
+        for incident in _Engine(team, past, known).run(since, until)
+    ]
+
+
+def rewind(incidents: Iterable[Incident], to: datetime) -> list[Incident]:
+    """The incidents as they stood at an earlier tick, so that what followed can be worked out again."""
+    return [_as_of(incident, to) for incident in incidents if incident.why.until <= to]
+
+
+def _as_of(incident: Incident, at: datetime) -> Incident:
+    if incident.resolved_at and incident.resolved_at <= at:
+        return incident
+    signals = tuple(signal for signal in incident.signals if signal.until <= at)
+    return _with(
+        incident,
+        rule=incident.rule if any(signal.rule == incident.rule for signal in signals) else signals[0].rule,
+        signals=signals,
+        peak=incident.peak if incident.peak.until <= at else signals[0],
+        worsenings=tuple(finding for finding in incident.worsenings if finding.until <= at),
+        opened_at=incident.opened_at if incident.opened_at and incident.opened_at <= at else None,
+        raised_at=min(incident.raised_at, at),
+        last_flagged_at=min(incident.last_flagged_at, at),
+        resolved_at=None,
+    )
+
+
+def _with(incident: Incident, **changes: Any) -> Incident:
+    return incident.model_copy(update=changes)
+
+
+class _Engine:
+    def __init__(self, rules: Sequence[Rule], past: Past, incidents: list[Incident]) -> None:
+        self._incidents = sorted(incidents, key=lambda incident: _precedence(incident.why))
+        self._watches = {rule.name: past.watch(rule, self._incidents) for rule in rules}
+        self._blind = {name: blind_gaps(health) for name, health in past.sources.items()}
+        # Incidents are known by their place in the list.
+        self._active: set[int] = set()
+        self._dropped: set[int] = set()
+        self._by_group: dict[Group, list[int]] = defaultdict(list)
+        self._covered: dict[tuple[str, Group], int] = {}
+        for index, incident in enumerate(self._incidents):
+            for signal in incident.signals:
+                self._index(signal, index)
+            if not incident.resolved_at:
+                self._active.add(index)
+
+    def run(self, since: float, until: float) -> list[Incident]:
+        due: dict[int, set[tuple[str, Group]]] = defaultdict(set)
+        for name, watch in self._watches.items():
+            for at, group in watch.due(since, until):
+                due[int(at // TICK + 1) * TICK].add((name, group))
+        minutes = range(int(since // MINUTE + 1) * MINUTE, int(until) + 1, MINUTE)
+        for tick in sorted({*due, *minutes}):
+            if tick in due:
+                self._detect(due[tick], tick)
+            if tick % MINUTE == 0:
+                for index in sorted(self._active):
+                    self._review(index, tick)
+        return [incident for index, incident in enumerate(self._incidents) if index not in self._dropped]
+
+    def _detect(self, checks: Iterable[tuple[str, Group]], at: float) -> None:
+        found = []
+        for name, group in checks:
+            if self._covered.get((name, group)) not in self._active:
+                finding = self._watches[name].fire(group, at)
+                not_before = self._explained_until(finding) if finding else 0
+                if finding and not_before > finding.since.timestamp():
+                    finding = self._watches[name].fire(group, at, not_before)
+                if finding:
+                    found.append((finding, not_before))
+        for finding, not_before in sorted(found, key=lambda entry: _precedence(entry[0])):
+            marks = self._marks(finding)
+            related = self._related({finding.group, EVERYTHING}, marks) & self._active
+            index = next(
+                (i for i in sorted(related) if self._belongs(finding, marks, self._incidents[i])), None
+            )
+            if index is None:
+                index = len(self._incidents)
+                self._incidents.append(self._begun(finding, marks, not_before))
+                self._active.add(index)
+            else:
+                self._incidents[index] = self._joined(self._incidents[index], finding, marks)
+            self._index(finding, index)
+
+    def _explained_until(self, finding: Finding) -> float:
+        """Posts of an incident that is over must not open another, though a long window still holds them."""
+        rule, until = self._watches[finding.rule].rule, finding.until.timestamp()
+        marks = self._watches[rule.name].flagged(
+            finding.group, until - rule.window_minutes[-1] * MINUTE, until
+        )
+        ends: dict[Group, float] = defaultdict(float)
+        for index in self._related({finding.group}, marks) - self._active - self._dropped:
+            incident = self._incidents[index]
+            for signal in incident.signals:
+                if self._share_a_subject(signal, finding):
+                    ends[signal.group] = max(ends[signal.group], incident.raised_at.timestamp())
+        for mark in reversed(marks) if ends else ():
+            if any(mark.at < ends[group] for group in (finding.group, *groups_of(mark))):
+                return mark.at + 1
+        return 0
+
+    def _belongs(self, finding: Finding, marks: list[Mark], incident: Incident) -> bool:
+        """Whether it fires on largely the same posts as each of the groups that name the incident.
+
+        Asking that of each keeps a topic that spans two pile-ons from making one of them.
+        """
+        signals = [signal for signal in incident.signals if signal.rule in self._watches]
+        best_rank = min(map(_rank, signals), default=0)
+        keys = {mark.key for mark in marks}
+        overlaps: dict[Group, bool] = defaultdict(bool)
+        for signal in signals:
+            is_alike = self._share_a_subject(signal, finding)
+            if is_alike and signal.group == finding.group:
+                return True
+            if _rank(signal) == best_rank and (theirs := self._marks(signal, during=finding)):
+                # Abuse within a burst of volume is news of its own; gendered abuse within abuse is not.
+                whole = (min if is_alike else max)(len(keys), len(theirs))
+                overlaps[signal.group] |= 2 * sum(mark.key in keys for mark in theirs) >= whole
+        return bool(overlaps) and all(overlaps.values())
+
+    def _begun(self, finding: Finding, marks: list[Mark], not_before: float) -> Incident:
+        watch = self._watches[finding.rule]
+        topics = Counter(topic for mark in marks for topic in mark.topics)
+        identity = repr((finding.rule, *finding.group, finding.until.timestamp()))
+        incident = Incident(
+            id=blake2s(identity.encode(), digest_size=5).hexdigest(),
+            rule=finding.rule,
+            shadow=watch.rule.shadow,
+            signals=(finding,),
+            peak=finding,
+            topics=tuple(sorted(topic for topic, posts in topics.items() if 2 * posts > len(marks))),
+            started_at=moment(watch.onset(finding, not_before)),
+            opened_at=None if watch.rule.pending_minutes else finding.until,
+            raised_at=finding.until,
+            last_flagged_at=finding.until,
+        )
+        return _raised(incident, finding, marks)
+
+    def _joined(self, incident: Incident, finding: Finding, marks: list[Mark]) -> Incident:
+        rule = self._watches[finding.rule].rule
+        incident = _with(_raised(incident, finding, marks), signals=(*incident.signals, finding))
+        if not incident.opened_at and not rule.pending_minutes:
+            incident = _with(incident, opened_at=finding.until)
+        named = self._watches.get(incident.rule)
+        if named and named.rule.label == "any" != rule.label and self._share_a_subject(incident.why, finding):
+            window = incident.group, finding.since.timestamp(), finding.until.timestamp()
+            if 2 * len(self._watches[rule.name].flagged(*window)) > len(named.flagged(*window)):
+                incident = _with(incident, rule=rule.name)
+        return incident
+
+    def _review(self, index: int, at: float) -> None:
+        incident, now = self._incidents[index], moment(at)
+        watches = [(self._watches[s.rule], s.group) for s in incident.signals if s.rule in self._watches]
+        finding = next(filter(None, (watch.hold(group, at, incident) for watch, group in watches)), None)
+        gaps = (gap for source in incident.sources for gap in self._blind.get(source, ()))
+        is_blind = bool(watches) and any(gap.since <= at < gap.until for gap in gaps)
+        # An incident whose rules are all gone ends at once.
+        quiet = timedelta(minutes=watches[0][0].rule.resolve_minutes if watches else 0)
+        if finding:
+            incident = self._continued(_raised(incident, finding, self._marks(finding)), finding)
+        elif not incident.opened_at:
+            self._active.remove(index)
+            self._dropped.add(index)
+        elif is_blind:
+            incident = _with(incident, raised_at=now)
+        elif now - incident.raised_at >= quiet:
+            incident = _with(incident, resolved_at=now)
+            self._active.remove(index)
+        self._incidents[index] = _with(incident, blind=is_blind)
+
+    def _continued(self, incident: Incident, finding: Finding) -> Incident:
+        watch, at = self._watches[finding.rule], finding.until.timestamp()
+        if (finding.flagged, finding.minutes) > (incident.peak.flagged, incident.peak.minutes):
+            incident = _with(incident, peak=finding)
+        if not incident.opened_at:
+            is_due = finding.until - incident.why.until >= timedelta(minutes=watch.rule.pending_minutes)
+            return _with(incident, opened_at=finding.until if is_due else None)
+        # The yardstick is the first full window after the onset, and then each window that was called worse.
+        window = max(CALM_WINDOW, at - finding.since.timestamp())
+        then = max(
+            incident.started_at.timestamp() + window,
+            incident.opened_at.timestamp(),
+            at - watch.rule.baseline_hours * HOUR / 2,
+            *(worse.until.timestamp() for worse in incident.worsenings),
+        )
+        before = len(watch.flagged(finding.group, then - window, then))
+        if then < at and finding.flagged >= _WORSE * max(before, incident.why.flagged, watch.rule.min_posts):
+            return _with(incident, worsenings=(*incident.worsenings, finding))
+        return incident
+
+    def _index(self, signal: Finding, index: int) -> None:
+        self._by_group[signal.group].append(index)
+        if not self._incidents[index].resolved_at:
+            self._covered[signal.rule, signal.group] = index
+
+    def _related(self, groups: set[Group], marks: Iterable[Mark]) -> set[int]:
+        groups = groups.union(*map(groups_of, marks))
+        return {index for group in groups for index in self._by_group.get(group, ())}
+
+    def _marks(self, signal: Finding, during: Finding | None = None) -> list[Mark]:
+        window = during or signal
+        return self._watches[signal.rule].flagged(
+            signal.group, window.since.timestamp(), window.until.timestamp()
+        )
+
+    def _share_a_subject(self, one: Finding, other: Finding) -> bool:
+        watches = [self._watches.get(finding.rule) for finding in (one, other)]
+        return len({watch and subject_of(watch.rule) for watch in watches}) == 1
+
+
+def _raised(incident: Incident, finding: Finding, marks: Sequence[Mark]) -> Incident:
+    return _with(
+        incident,
+        raised_at=finding.until,
+        last_flagged_at=moment(marks[-1].at) if marks else finding.until,
+        sources=tuple(sorted({*incident.sources, *(mark.source for mark in marks if mark.source)})),
+    )
+
+
+def _rank(finding: Finding) -> int:
+    return _GROUPING_RANKS.get(finding.group.by, 0)
+
+
+def _precedence(finding: Finding) -> tuple[object, ...]:
+    return finding.until, _rank(finding), -(finding.sigmas or finding.flagged), finding.rule, finding.group

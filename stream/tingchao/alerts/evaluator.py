@@ -1,0 +1,158 @@
+"""Live evaluation. Each time, the recent past is worked out again, so late posts count where they belong."""
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime, timedelta
+from functools import partial
+
+from pydantic import BaseModel
+
+from tingchao.alerts.engine import advance, rewind
+from tingchao.alerts.ledger import Ledger
+from tingchao.alerts.outbox import TRIED_FOR
+from tingchao.alerts.paging import Pager
+from tingchao.alerts.past import Past
+from tingchao.alerts.settings import AlertSettings
+from tingchao.alerts.sources import sources_as_of
+from tingchao.alerts.survey import survey, tick_before
+from tingchao.alerts.timeline import HOUR, moment
+from tingchao.core.clock import Clock, Moment, now
+from tingchao.core.filter import Filter
+from tingchao.core.incident import Incident
+from tingchao.core.record import LIVE
+from tingchao.core.rules import Rule, active_silences, current_rules
+from tingchao.core.state import Shelf
+from tingchao.core.store import Store
+
+logger = logging.getLogger(__name__)
+
+# Posts up to this old are taken in at once. Older ones correct the record when there is time.
+_REACH = 3 * HOUR
+_LONGEST_CORRECTION = 24 * HOUR
+_CORRECTING_SECONDS = 2.0  # at a time
+_REST_AFTER_CORRECTING = 4  # times as long as it took
+_WRITE_DELAY = timedelta(seconds=30)  # between a write's time stamp and its being seen, clock skew included
+_CRAWLER_START = timedelta(minutes=1)
+
+# Queues the message of an incident's n-th notice. Repeatable.
+Announce = Callable[[Incident, int], None]
+
+
+class _Progress(BaseModel):
+    seen_writes_until: Moment = datetime(1970, 1, 2, tzinfo=UTC)
+    uncorrected_hours: list[float] = []
+
+
+class Evaluator:
+    """Holds only what it can read again. After a failure, or a time without the lease, make a new one."""
+
+    def __init__(self, store: Store, settings: AlertSettings, announce: Announce, clock: Clock = now) -> None:
+        self._store = store
+        self._settings = settings
+        self._announce = announce
+        self._clock = clock
+        self._started_at = clock()
+        self._ledger = Ledger(store, LIVE)
+        self._shelf = Shelf(store.state, "alerts", _Progress)
+        self._progress = self._shelf.get("progress") or _Progress()
+        self._rules: Sequence[Rule] = ()
+        self._past = Past(())
+        self._evaluated_until = 0.0
+        self._rests_until = 0.0
+        # The last evaluator may have died between deciding on a notice and queueing it.
+        for incident in self._ledger.incidents.values():
+            for index, notice in enumerate(incident.notices):
+                if self._started_at - notice.at < TRIED_FOR:
+                    announce(incident, index)
+
+    def evaluate(self) -> None:
+        """Bring the incidents up to now, and queue whatever is news."""
+        at = self._clock()
+        until = tick_before(at.timestamp())
+        horizon = until - _REACH - until % HOUR
+        lateness = timedelta(minutes=self._settings.lateness_minutes)
+        rules = current_rules(self._store.state)
+        written = self._hours_written(horizon)
+        since = min(
+            until - lateness.total_seconds(), self._evaluated_until, *(h for h in written if h >= horizon)
+        )
+        since = max(since, horizon)
+
+        self._read([rule for rule in rules.values() if rule.enabled], written, horizon, since, until)
+        self._past.sources = sources_as_of(self._store.state, at)
+        account = advance(self._rules, self._past, self._incidents_as_of(since), since, until)
+        account = [self._ledger.with_waves(self._rules, incident, self._past) for incident in account]
+        self._ledger.revise(account, moment(since), moment(until))
+        self._evaluated_until = until
+
+        self._page(
+            Pager(at, lateness, rules, self._settings.channels, active_silences(self._store.state, at))
+        )
+        self._correct(horizon)
+        self._shelf.put("progress", self._progress)
+
+    def _hours_written(self, horizon: float) -> list[float]:
+        asked_at = now()  # the store stamps writes by the real clock
+        self._store.refresh()
+        hours = [hour.timestamp() for hour in self._store.hours_written(self._progress.seen_writes_until)]
+        uncorrected = {*self._progress.uncorrected_hours, *(hour for hour in hours if hour < horizon)}
+        self._progress = _Progress(
+            seen_writes_until=asked_at - _WRITE_DELAY, uncorrected_hours=sorted(uncorrected)
+        )
+        return hours
+
+    def _read(
+        self, rules: list[Rule], written: list[float], horizon: float, since: float, until: float
+    ) -> None:
+        if rules != self._rules:
+            self._rules, self._past = rules, Past(rules)
+            self._past.read(self._store, Filter(), horizon - self._past.depth, until)
+            return
+        oldest = horizon - self._past.depth
+        self._past.forget(oldest)
+        for hour in written:
+            if oldest - HOUR < hour < horizon:
+                self._past.read(self._store, Filter(), hour, hour + HOUR)
+        self._past.read(self._store, Filter(), max(oldest, min(since, self._evaluated_until)), until)
+
+    def _incidents_as_of(self, at: float) -> list[Incident]:
+        return rewind(
+            (one for one in self._ledger.incidents.values() if self._past.reaches(one, at)), moment(at)
+        )
+
+    def _page(self, pager: Pager) -> None:
+        # Started together with the crawlers, it would otherwise report the time that they were off.
+        is_starting = pager.now - self._started_at < _CRAWLER_START
+        for incident in list(self._ledger.incidents.values()):
+            if is_starting and incident.why.kind == "source-silent":
+                continue
+            if pager.noticed(incident) is not incident:
+                noticed = self._ledger.amend(incident, pager.noticed)
+                for index in range(len(incident.notices), len(noticed.notices)):
+                    self._announce(noticed, index)
+                    news = noticed.notices[index].news
+                    logger.info(
+                        "Incident %s (%s), %s: %s", noticed.id, noticed.rule, news, noticed.peak.describe()
+                    )
+
+    def _correct(self, horizon: float) -> None:
+        """Record what old posts show, a day at a time and without starving the live checks."""
+        began = time.monotonic()
+        if began < self._rests_until:
+            return
+        while (hours := self._progress.uncorrected_hours) and time.monotonic() - began < _CORRECTING_SECONDS:
+            stretch = [hour for hour in hours if hour < hours[0] + _LONGEST_CORRECTION]
+            since, until = stretch[0], min(stretch[-1] + HOUR + _REACH, horizon)
+            (account,) = survey(
+                self._store,
+                Filter(),
+                [self._rules],
+                (since, until),
+                sources=self._past.sources,
+                known=self._incidents_as_of(since),
+                finish=partial(self._ledger.with_waves, self._rules),
+            )
+            self._ledger.correct(account, moment(since), moment(until))
+            self._progress.uncorrected_hours = hours[len(stretch) :]
+        self._rests_until = time.monotonic() + _REST_AFTER_CORRECTING * (time.monotonic() - began)

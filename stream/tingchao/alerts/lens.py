@@ -1,0 +1,68 @@
+"""Which posts a rule counts, in which groups, and which of them it flags."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Literal, Self
+
+from tingchao.alerts.timeline import Sighting
+from tingchao.core.analysis import ABUSIVE
+from tingchao.core.filter import Filter
+from tingchao.core.finding import EVERYTHING, Group
+from tingchao.core.rules import BULLYING_LABELS, GroupBy, Label, Rule
+from tingchao.core.store import Mark
+
+Subject = Literal["bullying", "ethics", "volume", "stance-shift", "refuted-claim", "source-silent"]
+
+
+def subject_of(rule: Rule) -> Subject:
+    if rule.kind == "spike" or rule.kind == "threshold":
+        return "bullying" if rule.label in BULLYING_LABELS else "ethics"
+    return rule.kind
+
+
+def groups_of(mark: Mark, by: Iterable[GroupBy] = ("topic", "conversation")) -> list[Group]:
+    groups = [Group("topic", topic) for topic in mark.topics] if "topic" in by else []
+    # A conversation is the replies: leaving out the post itself spares a group for each lone post.
+    if "conversation" in by and mark.conversation and mark.conversation != mark.key.partition(":")[2]:
+        groups.append(Group("conversation", mark.conversation))
+    return groups
+
+
+@dataclass(frozen=True, slots=True)
+class Lens:
+    """Rules that differ only in windows and thresholds have equal lenses, and share a timeline."""
+
+    subject: Subject
+    where: Filter
+    label: Label
+    min_score: float | None
+    group_by: tuple[GroupBy, ...]
+
+    @classmethod
+    def of(cls, rule: Rule) -> Self:
+        return cls(subject_of(rule), rule.where, rule.label, rule.min_score, rule.group_by)
+
+    def sightings(self, marks: Iterable[Mark], refuted: Mapping[str, str]) -> Iterator[Sighting]:
+        """`refuted` names, by post key, the refuted claim that a post spreads."""
+        if self.subject == "refuted-claim":
+            if refuted:
+                yield from ((m, [Group("claim", refuted[m.key])], True) for m in marks if m.key in refuted)
+        elif self.subject == "stance-shift":
+            for mark in marks:
+                for target, label in mark.stance:
+                    if self.where.target in (None, target):
+                        yield mark, [Group("target", target)], label == self.label
+        else:
+            for mark in marks:
+                # A bare repost adds to the volume, and has no words to be judged by.
+                if mark.bullying or self.subject == "volume":
+                    yield mark, [EVERYTHING, *groups_of(mark, self.group_by)], self._flags(mark)
+
+    def _flags(self, mark: Mark) -> bool:
+        if self.subject != "bullying":
+            return self.subject == "volume" or mark.ethics == self.label
+        if self.min_score is None:
+            return mark.bullying in ABUSIVE if self.label == "any" else mark.bullying == self.label
+        gender = mark.gender_score if self.label != "other" else 0
+        other = mark.other_score if self.label != "gender" else 0
+        return gender + other >= self.min_score

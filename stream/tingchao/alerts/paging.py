@@ -1,0 +1,73 @@
+"""Whether an incident is news, and for which channels. This is where the wall clock comes in."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from tingchao.core.incident import Incident, News, Notice
+from tingchao.core.rules import Rule, Silence
+
+_JUST_NOW = timedelta(minutes=2)  # incidents are reviewed each minute
+_CLEARLY_MORE = 1.5  # late posts add a little to a window that was already told of
+
+
+@dataclass(frozen=True, slots=True)
+class Pager:
+    now: datetime
+    lateness: timedelta
+    rules: Mapping[str, Rule]
+    channels: Collection[str]
+    silences: Iterable[Silence]
+
+    def noticed(self, incident: Incident) -> Incident:
+        """The incident with one more notice, if one is due."""
+        notice = self._due(incident)
+        return incident.model_copy(update={"notices": (*incident.notices, notice)}) if notice else incident
+
+    def _due(self, incident: Incident) -> Notice | None:
+        told = _since_last_closing(incident.notices)
+        if not incident.would_page or (incident.resolved_at and not told):
+            return None
+        informed = {channel for notice in told for channel in notice.channels}
+        is_silenced = any(map(incident.is_silenced_by, self.silences))
+        if incident.resolved_at:
+            return self._notice("resolved", incident, () if is_silenced else informed)
+        if is_silenced:
+            return None
+        wanted = self._wanted_channels(incident)
+        if (not told or wanted - informed) and self._is_current(incident):
+            return self._notice("opened", incident, wanted - informed)
+        if not told:
+            return None
+        for worse in incident.worsenings[-1:]:
+            if self._is_recent(worse.until) and worse.flagged >= _CLEARLY_MORE * told[-1].flagged:
+                return self._notice("worse", incident, wanted)
+        rule = self.rules.get(incident.rule)
+        is_overdue = rule and self.now - told[-1].at >= timedelta(minutes=rule.repeat_minutes)
+        if is_overdue and incident.status != "acknowledged":
+            return self._notice("reminder", incident, wanted)
+        return None
+
+    def _is_current(self, incident: Incident) -> bool:
+        """It has only just opened or, found late in a backlog or an import, it is still going on."""
+        is_going_on = self.now - incident.raised_at <= _JUST_NOW and self._is_recent(incident.last_flagged_at)
+        return is_going_on or self._is_recent(incident.opened_at)
+
+    def _is_recent(self, at: datetime | None) -> bool:
+        return at is not None and self.now - at <= self.lateness
+
+    def _wanted_channels(self, incident: Incident) -> set[str]:
+        wanted: set[str] = set()
+        for signal in incident.signals:
+            named = self.rules[signal.rule].channels if signal.rule in self.rules else ()
+            # A rule whose channels are all gone must not go unheard.
+            wanted.update(set(named).intersection(self.channels) or self.channels)
+        return wanted
+
+    def _notice(self, news: News, incident: Incident, channels: Iterable[str]) -> Notice:
+        return Notice(news=news, at=self.now, channels=tuple(sorted(channels)), flagged=incident.peak.flagged)
+
+
+def _since_last_closing(notices: tuple[Notice, ...]) -> tuple[Notice, ...]:
+    closings = [index for index, notice in enumerate(notices) if notice.news == "resolved"]
+    return notices[closings[-1] + 1 :] if closings else notices

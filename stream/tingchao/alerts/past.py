@@ -1,0 +1,90 @@
+"""All that the engine may know: timelines and source health, and how they are read from the store."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+
+from tingchao.alerts.lens import Lens
+from tingchao.alerts.sources import Sources, SourceWatch
+from tingchao.alerts.timeline import HOUR, MINUTE, Timeline, moment
+from tingchao.alerts.watch import CALM_WINDOW, PostWatch, Watch
+from tingchao.core.claims import Library, verdicts_between
+from tingchao.core.filter import Filter
+from tingchao.core.incident import Incident
+from tingchao.core.post import MAX_NAME_LENGTH
+from tingchao.core.rules import Rule
+from tingchao.core.store import Mark, Store
+
+READING_STEP = 6 * HOUR  # bounds the memory that a long period takes
+
+
+class Past:
+    def __init__(self, rules: Sequence[Rule], sources: Sources | None = None) -> None:
+        self.sources = sources or {}
+        self._timelines = {Lens.of(rule): Timeline() for rule in rules if rule.kind != "source-silent"}
+        # How far back a check can look: over its longest window, or into an incident, and then a baseline.
+        self.depth = max(
+            (
+                CALM_WINDOW + rule.window_minutes[-1] * MINUTE + rule.baseline_hours * HOUR * 1.5
+                for rule in rules
+            ),
+            default=0,
+        )
+
+    def watch(self, rule: Rule, incidents: Sequence[Incident] = ()) -> Watch:
+        if rule.kind == "source-silent":
+            return SourceWatch(rule, self.sources)
+        return PostWatch(rule, self._timelines[Lens.of(rule)], incidents)
+
+    def reaches(self, incident: Incident, at: float) -> bool:
+        """Whether the incident can still bear on a check at that time."""
+        return incident.resolved_at is None or incident.resolved_at.timestamp() > at - self.depth
+
+    def learn(
+        self,
+        since: float,
+        until: float,
+        marks: Mapping[Filter, Sequence[Mark]],
+        refuted: Mapping[str, str] | None = None,
+    ) -> None:
+        """Replace what is known of [since, until), given the posts that pass each rule's filter."""
+        for lens, timeline in self._timelines.items():
+            timeline.replace(since, until, lens.sightings(marks[lens.where], refuted or {}))
+
+    def forget(self, before: float) -> None:
+        for timeline in self._timelines.values():
+            timeline.replace(float("-inf"), before)
+
+    def read(self, store: Store, scope: Filter, since: float, until: float) -> bool:
+        """Learn [since, until) from the store, and tell if it held a post. `scope` narrows every rule."""
+        found = False
+        filters = {lens.where for lens in self._timelines}
+        wants_claims = any(lens.subject == "refuted-claim" for lens in self._timelines)
+        while since < until:
+            end = min(until, since + READING_STEP)
+            period = scope.but(since=moment(since), until=moment(end), timed=True)
+            marks = {where: list(_marks(store, period, where)) for where in filters}
+            found = found or any(marks.values())
+            has_claims = wants_claims and any(marks.values())
+            refuted = _refuted(store, scope.run, moment(since), moment(end)) if has_claims else {}
+            self.learn(since, end, marks, refuted)
+            since = end
+        return found
+
+
+def _marks(store: Store, period: Filter, where: Filter) -> Iterable[Mark]:
+    narrower = where.model_dump(exclude_defaults=True)
+    if not narrower.keys() & period.model_dump(exclude_defaults=True).keys():
+        return store.marks(period.but(**narrower))
+    # One filter cannot hold two conditions on a field, such as two topics.
+    keys = {mark.key for mark in store.marks(period.but(**narrower))}
+    return (mark for mark in store.marks(period) if mark.key in keys)
+
+
+def _refuted(store: Store, run: str, since: datetime, until: datetime) -> dict[str, str]:
+    if Library(store.state).edition() is None:
+        return {}
+    return {
+        verdict.post: verdict.subject_title[:MAX_NAME_LENGTH] or verdict.subject
+        for verdict in verdicts_between(store.state, run, since, until)
+        if verdict.spreads_refuted
+    }

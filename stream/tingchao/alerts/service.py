@@ -1,0 +1,132 @@
+"""The alerts role: evaluation, delivery and the daily digest on a schedule, under one lease."""
+
+import logging
+import queue
+import secrets
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from functools import partial
+
+from apscheduler.executors.pool import ThreadPoolExecutor
+from apscheduler.schedulers.background import BackgroundScheduler
+from apscheduler.triggers.cron import CronTrigger
+from prometheus_client import Gauge
+
+from tingchao.alerts.evaluator import Evaluator
+from tingchao.alerts.messages import Writer
+from tingchao.alerts.notifiers import Channel, open_channel
+from tingchao.alerts.outbox import Outbox
+from tingchao.alerts.settings import AlertSettings
+from tingchao.core.clock import BEIJING, Clock, now
+from tingchao.core.errors import Outage
+from tingchao.core.filter import Filter
+from tingchao.core.incident import Incident, list_incidents
+from tingchao.core.state import hold_lease
+from tingchao.core.store import Store, Tally
+
+logger = logging.getLogger(__name__)
+
+EVALUATED_AT = Gauge("tingchao_alerts_evaluated_timestamp_seconds", "When the rules were last evaluated")
+
+_LEASE = timedelta(seconds=20)
+_RENEWAL_SECONDS = 4
+_DELIVERY_SECONDS = 1
+
+
+class AlertService:
+    """Any number may run. The one with the lease works, and the others stand by."""
+
+    def __init__(self, store: Store, settings: AlertSettings, dashboard_url: str, clock: Clock = now) -> None:
+        self._store = store
+        self._settings = settings
+        self._clock = clock
+        self._outbox = Outbox(store.state, clock)
+        self._writers = {name: Writer.of(settings, name, dashboard_url) for name in settings.channels}
+        self._holder = secrets.token_hex(8)
+        self._leased_until = 0.0
+        self._term = 0  # how often the lease was newly won
+        self._evaluators: dict[int, Evaluator] = {}  # at most one, by its term
+        self._failures: queue.SimpleQueue[Exception] = queue.SimpleQueue()
+
+    def run(self, stop: threading.Event) -> None:
+        """Block until `stop` is set. Waits out an outage; any other failure sets `stop` and is raised."""
+        # A turn that is skipped because the last one still runs is no news.
+        logging.getLogger("apscheduler").setLevel(logging.ERROR)
+        repeated: list[tuple[float, Callable[[], object]]] = [
+            (_RENEWAL_SECONDS, self.renew_lease),
+            (self._settings.interval_seconds, self.evaluate),
+            (timedelta(days=1).total_seconds(), self._outbox.tidy),
+        ]
+        for name, channel in self._settings.channels.items():
+            repeated.append((_DELIVERY_SECONDS, partial(self._deliver, name, open_channel(channel), stop)))
+        scheduler = BackgroundScheduler(
+            executors={"default": ThreadPoolExecutor(len(repeated) + 1)},
+            job_defaults={"misfire_grace_time": None},  # by default, a job that is a second late is skipped
+            timezone=UTC,
+        )
+        self._attempt(self.renew_lease, stop)
+        for seconds, job in repeated:
+            scheduler.add_job(self._attempt, "interval", (job, stop), seconds=seconds, next_run_time=now())
+        if (digest_at := self._settings.digest_at) != "never":
+            at = datetime.combine(now(), digest_at, BEIJING).astimezone(UTC)
+            daily = CronTrigger(hour=at.hour, minute=at.minute, second=at.second, timezone=UTC)
+            scheduler.add_job(self._attempt, daily, (self.queue_digest, stop))
+        scheduler.start()
+        stop.wait()
+        scheduler.shutdown()
+        with suppress(Outage):
+            hold_lease(self._store.state, "alerts", self._holder, timedelta(0), self._clock)
+        if not self._failures.empty():
+            raise self._failures.get()
+
+    def renew_lease(self) -> None:
+        asked_at = self._clock().timestamp()
+        if hold_lease(self._store.state, "alerts", self._holder, _LEASE, self._clock):
+            if not self._has_lease():
+                self._term += 1
+            self._leased_until = asked_at + _LEASE.total_seconds()
+
+    def evaluate(self) -> None:
+        # Taken out while it works, so that one that fails half-way is never used again.
+        term = self._term
+        evaluator = self._evaluators.pop(term, None)
+        if self._has_lease():
+            evaluator = evaluator or Evaluator(self._store, self._settings, self.announce, self._clock)
+            evaluator.evaluate()
+            self._evaluators = {term: evaluator}
+            EVALUATED_AT.set(time.time())
+
+    def announce(self, incident: Incident, index: int) -> None:
+        notice = incident.notices[index]
+        for channel in self._writers.keys() & notice.channels:
+            message = self._writers[channel].news(f"{incident.id}-{index}", notice.news, incident)
+            self._outbox.queue(channel, incident.id, message)
+
+    def queue_digest(self) -> None:
+        """Every process may: the message is named by its day, and so is queued once."""
+        at = self._clock()
+        since = at - timedelta(days=1)
+        day = next(iter(self._store.tally(Filter(since=since, until=at))), Tally())
+        incidents = [one for one in list_incidents(self._store.state, since=since) if one.would_page]
+        for channel, writer in self._writers.items():
+            self._outbox.queue(channel, "digest", writer.digest(at, day, incidents))
+
+    def _deliver(self, name: str, channel: Channel, stop: threading.Event) -> None:
+        while self._has_lease() and (rest := self._outbox.deliver(name, channel)) is not None:
+            if stop.wait(rest):
+                return
+
+    def _has_lease(self) -> bool:
+        return self._clock().timestamp() < self._leased_until
+
+    def _attempt(self, job: Callable[[], object], stop: threading.Event) -> None:
+        try:
+            job()
+        except Outage as outage:
+            logger.warning("%s Trying again.", outage)
+        except Exception as failure:
+            self._failures.put(failure)
+            stop.set()

@@ -1,0 +1,197 @@
+"""One rule applied to a timeline: when to look at a group, and what is found there."""
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import pairwise
+from typing import Final, NamedTuple, Protocol
+
+from tingchao.alerts import statistics
+from tingchao.alerts.timeline import HOUR, MINUTE, Counts, Timeline, moment
+from tingchao.core.finding import EVERYTHING, Finding, Group
+from tingchao.core.incident import Incident
+from tingchao.core.rules import Rule
+from tingchao.core.store import Mark
+
+CALM_WINDOW: Final = 15 * MINUTE  # the least time over which an incident is judged to be going on
+
+_BASELINE_STEP = 5 * MINUTE
+
+
+class Watch(Protocol):
+    rule: Rule
+
+    def due(self, since: float, until: float) -> Iterator[tuple[float, Group]]:
+        """The times in [since, until) right after which a group might fire."""
+
+    def fire(self, group: Group, at: float, not_before: float = 0) -> Finding | None:
+        """The shortest window that ends at `at` and fires. None reaches back past `not_before`."""
+
+    def hold(self, group: Group, at: float, incident: Incident) -> Finding | None:
+        """The looser test that keeps an incident going, so that it does not flap."""
+
+    def explain(self, group: Group, at: float) -> Finding:
+        """The window that fires or, failing that, comes nearest."""
+
+    def flagged(self, group: Group, since: float, until: float) -> list[Mark]: ...
+
+    def onset(self, finding: Finding, not_before: float) -> float: ...
+
+
+class _Baseline(NamedTuple):
+    usual: float
+    tolerated: float
+    is_known: bool = True
+
+
+class PostWatch:
+    """Every kind of rule that counts posts. It caches baselines, so it is good for one state of the past."""
+
+    def __init__(self, rule: Rule, timeline: Timeline, incidents: Sequence[Incident] = ()) -> None:
+        self.rule = rule
+        self._timeline = timeline
+        self._incidents = incidents
+        self._windows = [minutes * MINUTE for minutes in rule.window_minutes]
+        self._is_plain = rule.kind in ("threshold", "refuted-claim")
+        self._looser = rule.model_copy(
+            update={"sigmas": 0, "min_posts": 1, "min_voices": (rule.min_voices + 1) // 2}
+        )
+        self._shares: dict[tuple[Group, float], _Baseline] = {}
+        self._overall_shares: dict[float, float] = {}
+
+    def due(self, since: float, until: float) -> Iterator[tuple[float, Group]]:
+        before = self.rule.min_voices - 1
+        for group, series in self._timeline.groups.items():
+            times = series.flagged_times
+            if len(times) > before and group.by in self.rule.group_by:
+                for index in range(max(before, bisect_left(times, since)), bisect_left(times, until)):
+                    if times[index] - times[index - before] < self._windows[-1]:
+                        yield times[index], group
+
+    def fire(self, group: Group, at: float, not_before: float = 0) -> Finding | None:
+        for window in self._windows:
+            since = max(at - window, not_before)
+            if finding := self._passing(self.rule, group, since, at, since):
+                return finding
+        return None
+
+    def hold(self, group: Group, at: float, incident: Incident) -> Finding | None:
+        if self._is_plain:
+            return self.fire(group, at)
+        started_at = incident.started_at.timestamp()
+        # What took long to show takes long to be over. After half a baseline, it starts to be the new normal.
+        window = max(CALM_WINDOW, incident.why.until.timestamp() - started_at)
+        calm_until = max(started_at, at - self.rule.baseline_hours * HOUR / 2)
+        return self._passing(self._looser, group, max(started_at, at - window), at, calm_until)
+
+    def explain(self, group: Group, at: float) -> Finding:
+        findings = (self._measure(self.rule, group, at - w, at, at - w) for w in self._windows)
+        return self.fire(group, at) or min(findings, key=lambda f: (len(f.unmet), -(f.sigmas or 0)))
+
+    def flagged(self, group: Group, since: float, until: float) -> list[Mark]:
+        return self._timeline[group].flagged_in(since, until)
+
+    def onset(self, finding: Finding, not_before: float) -> float:
+        """The flagged post from which on the group is least like its baseline."""
+        series, until = self._timeline[finding.group], finding.until.timestamp()
+        if finding.usual is None or self.rule.kind == "volume":
+            return series.flagged_in(finding.since.timestamp(), until)[0].at
+        marks = series.flagged_in(max(until - self._windows[-1], not_before), until)
+        usual = finding.usual
+        return max(marks, key=lambda mark: statistics.share_sigmas(series.counts(mark.at, until), usual)).at
+
+    def _passing(
+        self, rule: Rule, group: Group, since: float, until: float, calm_until: float
+    ) -> Finding | None:
+        # Counts bound the outcome from above, and turn down nearly every window before a post is looked at.
+        counts = self._timeline[group].counts(since, until)
+        if counts.posts < rule.min_posts or counts.flagged < rule.min_voices:
+            return None
+        if counts.flagged < counts.posts * rule.min_share:
+            return None
+        baseline = self._baseline(group, calm_until, until - since)
+        if baseline and self._sigmas(counts, baseline) < rule.sigmas:
+            return None
+        finding = self._measure(rule, group, since, until, calm_until)
+        return None if finding.unmet else finding
+
+    def _measure(self, rule: Rule, group: Group, since: float, until: float, calm_until: float) -> Finding:
+        series = self._timeline[group]
+        counts, marks = series.counts(since, until), series.flagged_in(since, until)
+        voices: Counter[Hashable] = Counter(mark.voice or mark.key for mark in marks)
+        baseline = self._baseline(group, calm_until, until - since)
+        sigmas = baseline and self._sigmas(statistics.without_repeaters(counts, voices), baseline)
+        demands = {
+            "min_posts": counts.posts >= rule.min_posts,
+            "min_voices": len(voices) >= rule.min_voices,
+            "min_share": counts.flagged >= counts.posts * rule.min_share,
+            "baseline_hours": baseline is None or baseline.is_known,
+            "sigmas": sigmas is None or sigmas >= rule.sigmas,
+        }
+        return Finding(
+            rule=rule.name,
+            kind=rule.kind,
+            group=group,
+            since=moment(since),
+            until=moment(until),
+            posts=counts.posts,
+            flagged=counts.flagged,
+            voices=len(voices),
+            anonymous=sum(mark.voice is None for mark in marks),
+            usual=baseline and round(baseline.usual, 4),
+            tolerated=baseline and round(baseline.tolerated, 4),
+            sigmas=sigmas and round(sigmas, 2),
+            unmet=tuple(field for field, is_met in demands.items() if not is_met),
+        )
+
+    def _sigmas(self, counts: Counts, baseline: _Baseline) -> float:
+        if self.rule.kind == "volume":
+            return statistics.volume_sigmas(counts.posts, baseline.tolerated)
+        return statistics.share_sigmas(counts, baseline.tolerated)
+
+    def _baseline(self, group: Group, until: float, window: float) -> _Baseline | None:
+        until -= until % _BASELINE_STEP
+        if self._is_plain:
+            return None
+        if self.rule.kind == "volume":
+            return self._usual_volume(group, until, window)
+        if (group, until) not in self._shares:
+            self._shares[group, until] = self._usual_share(group, until)
+        return self._shares[group, until]
+
+    def _usual_volume(self, group: Group, until: float, window: float) -> _Baseline:
+        times = self._timeline[EVERYTHING].times
+        first = bisect_left(times, until - self.rule.baseline_hours * HOUR)
+        since = min([*times[first : first + 1], until])
+        usual = self._timeline[group].counts(since, until).posts * window / max(until - since, window)
+        return _Baseline(usual, max(1, self.rule.ratio * usual), is_known=until - since >= window)
+
+    def _usual_share(self, group: Group, until: float) -> _Baseline:
+        hours = [self._timeline[group].counts(*hour) for hour in self._hours_before(until)]
+        is_stance = self.rule.kind == "stance-shift"
+        prior = statistics.TYPICAL_STANCE_SHARE if is_stance else self._overall_share(until)
+        usual = statistics.usual_share(hours, prior)
+        # Stances differ so much between targets that only a target's own past can show a shift.
+        is_known = not is_stance or sum(hour.posts for hour in hours) >= self.rule.min_posts
+        return _Baseline(usual, statistics.tolerated_share(usual, self.rule), is_known)
+
+    def _overall_share(self, until: float) -> float:
+        """Of all posts but those of incidents, so that one pile-on does not excuse the next."""
+        if until not in self._overall_shares:
+            hours = (self._outside_incidents(*hour, until) for hour in self._hours_before(until))
+            self._overall_shares[until] = statistics.usual_share(hours, statistics.TYPICAL_FLAGGED_SHARE)
+        return self._overall_shares[until]
+
+    def _outside_incidents(self, since: float, until: float, as_of: float) -> Counts:
+        posts, flagged = self._timeline[EVERYTHING].counts(since, until)
+        start, end, known_by = moment(since), moment(until), moment(as_of)
+        for incident in self._incidents:
+            first, last = max(start, incident.started_at), min(end, incident.resolved_at or end)
+            was_open = incident.opened_at is not None and incident.opened_at <= known_by
+            if first < last and was_open and incident.why.kind == self.rule.kind:
+                inside = self._timeline[incident.group].counts(first.timestamp(), last.timestamp())
+                posts, flagged = posts - inside.posts, flagged - inside.flagged
+        return Counts(posts, flagged)
+
+    def _hours_before(self, until: float) -> Iterator[tuple[float, float]]:
+        return pairwise(until - hours * HOUR for hours in range(self.rule.baseline_hours, -1, -1))

@@ -1,3 +1,120 @@
+"""`classify`: labels for texts, with nothing stored."""
+
+import queue
+import sys
+import threading
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TypeVar
+
 import typer
 
+from tingchao.cli.terminal import print_json, remark
+from tingchao.core.errors import BadRecord, TingchaoError
+
+if TYPE_CHECKING:
+    from tingchao.core.analysis import Passage
+    from tingchao.ingest.tables import BadRow, Row
+
 commands = typer.Typer()
+
+Item = TypeVar("Item")
+
+_ROWS_AT_ONCE = 2048
+
+
+@commands.command()
+def classify(
+    file: Annotated[
+        Path,
+        typer.Argument(
+            allow_dash=True, help='JSON Lines of {"text", "target"?}, a table, or - for standard input.'
+        ),
+    ],
+) -> None:
+    """Label texts: one JSON result a line, in order. Stores nothing."""
+    from tingchao.cli.wiring import Installation
+    from tingchao.core.analysis import Passage
+    from tingchao.core.record import result_fields
+
+    faults = 0
+    with Installation() as installation:
+        for rows in as_they_come(rows_of(file, ("text", "target")), _ROWS_AT_ONCE):
+            asked = [_passage(row) for row in rows]
+            with_words = [passage for passage in asked if isinstance(passage, Passage) and passage.text]
+            analyses = iter(installation.analyzer.analyze(with_words) if with_words else ())
+            for row, passage in zip(rows, asked, strict=True):
+                if isinstance(passage, Passage):
+                    print_json(result_fields(next(analyses) if passage.text else None))
+                else:
+                    faults += 1
+                    remark(f"Line {row.line}: {passage}.")
+                    print_json({"error": passage, "line": row.line})
+            sys.stdout.flush()
+    if faults:
+        raise TingchaoError(f"{faults:,} of the rows could not be read. Each has an `error` as its result.")
+
+
+def _passage(row: "Row | BadRow") -> "Passage | str":
+    """What to ask the model, or why the row cannot be used."""
+    from tingchao.core.analysis import Passage
+    from tingchao.core.post import MAX_NAME_LENGTH
+    from tingchao.core.text import own_words
+    from tingchao.ingest.cleaning import clean_plain_text, clean_text
+    from tingchao.ingest.tables.rows import OVERFLOW, BadRow
+
+    if isinstance(row, BadRow):
+        return row.reason
+    if row.overflows:
+        return OVERFLOW
+    text, target = row.fields.get("text"), row.fields.get("target") or ""
+    if not isinstance(text, str):
+        return "the row needs a `text` that is a string"
+    if not isinstance(target, str) or len(target) > MAX_NAME_LENGTH:
+        return f"`target` must be a string of at most {MAX_NAME_LENGTH} characters"
+    try:
+        target = clean_plain_text(target)
+        return Passage(own_words(clean_text(text)), (target,) if target else ())
+    except BadRecord as error:
+        return str(error)
+
+
+def rows_of(path: Path, columns: Iterable[str]) -> Iterator["Row | BadRow"]:
+    """The rows of any table, or JSON Lines in UTF-8 from a pipe. `-` is standard input."""
+    from tingchao.ingest.tables import BadFile, Header, scan_table
+    from tingchao.ingest.tables.decoding import as_text
+    from tingchao.ingest.tables.json_records import json_rows
+    from tingchao.ingest.tables.rows import Vocabulary
+
+    is_stdin = str(path) == "-"
+    try:
+        with open(sys.stdin.fileno() if is_stdin else path, "rb", closefd=not is_stdin) as file:
+            if file.seekable() and not file.isatty():
+                rows = scan_table(file, Path("-.jsonl") if is_stdin else path, columns)
+                yield from (row for row in rows if not isinstance(row, Header))
+            else:
+                yield from json_rows(as_text(file, "utf-8"), Vocabulary(columns), by_line=True)
+    except BadFile as error:
+        raise TingchaoError(f"{path}: {error}.") from None
+
+
+def as_they_come(items: Iterable[Item], limit: int) -> Iterator[list[Item]]:
+    """Batches of what has been read so far, so that a caller who waits for each answer gets it."""
+    read: queue.Queue[Item | Exception] = queue.Queue(limit)
+
+    def read_ahead() -> None:
+        try:
+            for item in items:
+                read.put(item)
+            read.put(StopIteration())
+        except Exception as error:
+            read.put(error)
+
+    threading.Thread(target=read_ahead, daemon=True).start()
+    while True:
+        batch = [read.get() for _ in range(max(1, read.qsize()))]
+        yield [item for item in batch if not isinstance(item, Exception)]
+        if isinstance(batch[-1], StopIteration):
+            return
+        if isinstance(batch[-1], Exception):
+            raise batch[-1]

@@ -26,7 +26,6 @@ def remark(text: object) -> None:
 def print_json(value: object) -> None:
     import orjson
 
-    sys.stdout.flush()
     sys.stdout.buffer.write(orjson.dumps(value, option=orjson.OPT_APPEND_NEWLINE))
 
 

@@ -53,7 +53,8 @@ class Post:
 
 def fullness(post: Post) -> tuple[bool, int, str]:
     """Orders copies of a post by how much of its text they hold."""
-    return not post.truncated, len(post.text), post.text
+    # A file saved in a legacy encoding has "??" for each emoji: longer, and holding less.
+    return not post.truncated, len(post.text) - post.text.count("?"), post.text
 
 
 def merge_posts(one: Post, other: Post) -> Post:

@@ -1,0 +1,36 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint
+
+demo: $(VENV)/.product
+	$(BIN)/tingchao demo $(if $(PORT),--port $(PORT))
+
+# The servers get a folder and ports of their own, so that any that you started yourself are left alone.
+test: lint
+	@export SERVICES_DIR="$$(mktemp -d)" KAFKA_PORT=18092 OPENSEARCH_PORT=18200; \
+	chmod a+x "$$SERVICES_DIR"; \
+	trap 'ops/services down; rm -rf "$$SERVICES_DIR"' EXIT; trap 'exit 130' INT TERM; \
+	if servers="$$(ops/services up)"; then eval "$$servers"; \
+	else echo "No Kafka and search server: skipping the tests that need them."; fi; \
+	env -u SERVICES_DIR -u KAFKA_PORT -u OPENSEARCH_PORT $(BIN)/pytest $(PYTEST)
+
+lint: $(VENV)/.tools
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/lint-imports
+	$(BIN)/mypy
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.product: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+# torch and its CUDA libraries are several gigabytes, which uv installs many times faster than pip.
+$(VENV)/.tools: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable '.[torch,dev]'
+	touch $@

@@ -21,16 +21,23 @@ from tingchao.core.record import Record
 from tingchao.core.store import Store
 from tingchao.store.facts import in_chunks
 
-SUBJECTS = "夜市 地铁 学区 房价 球队 电影 新车 手机 医保 高考 暴雨 外卖 景区 股市 游戏 食堂 航班 物业 直播 养老".split()
-EVENTS = "搬迁 涨价 改革 争议 发布 停运 调整 回应 调查 新规".split()
+
+def _words(line: str) -> list[str]:
+    return line.split()
+
+
+SUBJECTS = _words("夜市 地铁 学区 房价 球队 电影 新车 手机 医保 高考") + _words(
+    "暴雨 外卖 景区 股市 游戏 食堂 航班 物业 直播 养老"
+)
+EVENTS = _words("搬迁 涨价 改革 争议 发布 停运 调整 回应 调查 新规")
 TOPICS = [f"{subject}{event}{n or ''}" for n in range(10) for event in EVENTS for subject in SUBJECTS]
 TARGETS = frozenset(TOPICS[:5])  # the watched topics: their posts carry a stance
 
-_OPENINGS = "说实话 我觉得 听说 没想到 今天才知道 楼下都在说 看了通报 等了三天 别急 笑死".split()
-_REMARKS = (
+_OPENINGS = _words("说实话 我觉得 听说 没想到 今天才知道 楼下都在说 看了通报 等了三天 别急 笑死")
+_REMARKS = _words(
     "这次真的太突然了 还是再等等官方消息吧 对普通人影响不小 比去年好多了 细节还没有公布 大家冷静一点"
     " 根本没人问过我们 支持这个决定 希望能给个说法 OK啦没什么大事 排队排了2个小时 评论区比新闻还热闹"
-).split()
+)
 _SHARES: dict[Task, tuple[float, ...]] = {
     "bullying": (1.5, 3.5, 95),
     "ethics": (6, 8, 3, 83),

@@ -17,7 +17,7 @@ from datetime import timedelta
 from multiprocessing.synchronize import Event
 from typing import get_args
 
-from corpus import TOPICS, invented_records, open_store
+from benchmarks.corpus import TOPICS, invented_records, open_store
 
 from tingchao.core.filter import Filter
 from tingchao.core.store import Order, Store

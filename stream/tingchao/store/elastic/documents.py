@@ -81,7 +81,10 @@ class Documents:
         return mark._replace(voice=self._voice(mark.key, mark.voice))
 
     def _voice(self, key: str, enciphered: str | None) -> str | None:
-        return None if enciphered is None else self._cipher(key, bytes.fromhex(enciphered)).decode()
+        if enciphered is None:
+            return None
+        # Under a key that was lost with the private index, each post is a voice of its own.
+        return self._cipher(key, bytes.fromhex(enciphered)).decode(errors="replace")
 
     def _cipher(self, key: str, data: bytes) -> bytes:
         """Its own inverse."""

@@ -25,6 +25,7 @@ BLOCK_SIZE = 4096
 NOTHING: Final = -1  # in place of a fingerprint or a count
 
 _CACHE_BYTES: Final = 128 * 2**20
+_CACHE_ENTRIES: Final = 50_000
 
 # A post has one entry in each plain column, and one for each of its topics and stances in the `topic.`
 # and `target.` columns, where `row` says whose it is. Names are fingerprints; labels count from 1.
@@ -61,17 +62,19 @@ class Block(NamedTuple):
 
 
 class Containing(NamedTuple):
-    """Names the column that says which posts hold a folded word."""
+    """Names the column that says which posts hold all of some folded words."""
 
-    word: str
+    words: frozenset[str]
 
 
 def reserve_ids(connection: sqlite3.Connection, run: str, count: int) -> list[int]:
     ids: list[int] = []
     while len(ids) < count:
-        number, filled = connection.execute(
-            "SELECT number, filled FROM blocks WHERE run = ? AND filled < ? AND NOT packed", (run, BLOCK_SIZE)
-        ).fetchone() or (connection.execute("INSERT INTO blocks (run) VALUES (?)", (run,)).lastrowid, 0)
+        open_block = "SELECT number, filled FROM blocks WHERE run = ? AND filled < ? AND NOT packed"
+        if not (found := connection.execute(open_block, (run, BLOCK_SIZE)).fetchone()):
+            connection.execute("INSERT INTO blocks (run) VALUES (?)", (run,))
+            continue
+        number, filled = found
         end = min(BLOCK_SIZE, filled + count - len(ids))
         connection.execute("UPDATE blocks SET filled = ? WHERE number = ?", (end, number))
         ids += range(number * BLOCK_SIZE + filled, number * BLOCK_SIZE + end)
@@ -128,7 +131,7 @@ class ColumnCache:
                 _, replaced = self._entries.pop((block.number, loaded), (None, b""))
                 self._entries[block.number, loaded] = (block.revision, data)
                 self._bytes += len(data) - len(replaced)
-            while self._bytes > _CACHE_BYTES:
+            while self._bytes > _CACHE_BYTES or len(self._entries) > _CACHE_ENTRIES:
                 self._bytes -= len(self._entries.popitem(last=False)[1][1])
             return columns[name]
 
@@ -161,18 +164,19 @@ def _load(
     connection: sqlite3.Connection, block: Block, name: str | Containing
 ) -> dict[str | Containing, bytes]:
     if isinstance(name, Containing):
-        return {name: _search(connection, block.number, name.word)}
+        return {name: _search(connection, block.number, name.words)}
     if block.packed:
         query = "SELECT data FROM columns WHERE block = ? AND name = ?"
         return {name: connection.execute(query, (block.number, name)).fetchone()[0]}
     return dict(_derive(connection, block.number))
 
 
-def _search(connection: sqlite3.Connection, number: int, word: str) -> bytes:
+def _search(connection: sqlite3.Connection, number: int, words: frozenset[str]) -> bytes:
+    holds_all = " AND ".join(["instr(folded, ?) > 0"] * len(words))
     (found,) = connection.execute(
-        f"""SELECT ifnull(group_concat(instr(folded, ?) > 0, ''), '')
+        f"""SELECT ifnull(group_concat({holds_all}, ''), '')
         FROM (SELECT folded FROM texts WHERE {_in_block(number)} ORDER BY id)""",
-        (word.encode(),),
+        [word.encode() for word in words],
     ).fetchone()
     return bytes(found.encode().translate(bytes.maketrans(b"01", b"\0\1")))
 

@@ -119,8 +119,8 @@ def _conditions(frame: Frame, where: Filter) -> Iterator[Column]:
         yield frame["conversation"] == fingerprint(where.conversation)
     if where.ids:
         yield np.isin(frame["post"], [fingerprint(post_id) for post_id in where.ids])
-    for word in fold(where.search or "").split():
-        yield frame[Containing(word)]
+    if words := frozenset(fold(where.search or "").split()):
+        yield frame[Containing(words)]
     for task in _POST_TASKS:
         if labels := getattr(where, task):
             yield _labelled(frame[task], task, labels)
@@ -151,9 +151,7 @@ def _among_first(keys: Sequence[Column], count: int) -> Column:
     chosen: Column = key <= last
     if tie_breakers:
         tied = np.flatnonzero(key == last)
-        chosen[tied] = _among_first(
-            [other[tied] for other in tie_breakers], count - np.count_nonzero(key < last)
-        )
+        chosen[tied] = _among_first([other[tied] for other in tie_breakers], count - int((key < last).sum()))
     return chosen
 
 

@@ -48,4 +48,7 @@ class SqliteState:
 
     def remove_all(self, collection: str, prefix: str = "") -> int:
         with self._database.writing() as connection:
-            return connection.execute(f"DELETE FROM {_PREFIXED}", (collection, prefix, prefix)).rowcount
+            removed = connection.execute(f"DELETE FROM {_PREFIXED}", (collection, prefix, prefix)).rowcount
+        if removed:
+            self._database.empty_journal()
+        return removed

@@ -1,0 +1,30 @@
+"""Rows that another crawler sends, in place of waiting to be polled."""
+
+from collections.abc import Iterable
+
+from tingchao.core.errors import BadRecord
+from tingchao.core.log import Log
+from tingchao.core.receipt import Problem, Receipt
+from tingchao.core.store import Store
+from tingchao.ingest.door import Door
+from tingchao.ingest.layouts import draft_of
+
+
+def accept_rows(rows: Iterable[object], door: Door, store: Store, log: Log) -> Receipt:
+    """Returns once the good rows are durable. After an `Outage`, the sender repeats them all."""
+    receipt = Receipt()
+    posts = []
+    for number, row in enumerate(rows, 1):
+        try:
+            if draft := draft_of(row):
+                posts.append(door.admit(draft))
+            else:
+                receipt.skipped += 1
+        except BadRecord as reason:
+            receipt.reject(Problem(file="request", line=number, reason=str(reason)))
+    if posts:
+        keys = list({post.key for post in posts})
+        receipt.accepted = len(keys) - len(store.get(keys))
+        receipt.duplicates = len(posts) - receipt.accepted
+        log.append(posts)  # copies too: they may bring newer counts or the full text
+    return receipt

@@ -1,0 +1,109 @@
+"""Reads a newest-first listing without gaps or repeats, though it shifts as people post.
+
+A walk goes from the first page down to where the last one began. It can be cut off after any page
+and taken up there later, because new posts only ever push the unread ones further down.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Final, Generic, TypeVar
+
+from pydantic import BaseModel
+
+from tingchao.core.clock import Moment
+from tingchao.core.errors import TingchaoError
+from tingchao.core.post import Post
+from tingchao.core.source import Page
+from tingchao.ingest.sources.weibo_items import Item
+
+IDS_KEPT: Final = 1000
+DEAD_END_TRIES: Final = 3
+
+Listed = TypeVar("Listed", bound=Item)
+Position = tuple[int, ...]  # whatever a listing needs to find a page; empty for the first
+
+
+@dataclass(frozen=True, slots=True)
+class Leaf(Generic[Listed]):
+    """One page of a listing. With no items and a next position, it may be empty by mistake."""
+
+    items: Sequence[Listed]
+    next: Position | None  # None where the listing is known to end
+    is_deepest: bool = False  # there is more, and the service does not show it
+
+
+class Trail(BaseModel):
+    """The cursor of one listing."""
+
+    since: Moment | None = None  # how far back the first walk goes
+    reached: int = 0  # the newest id of the last finished walk
+    floor: int = 0  # ids up to this one are done with
+    seen: set[int] = set()  # ids above the floor that are in the log
+    top: int = 0  # the newest id of the walk under way
+    position: Position = ()
+    dead_ends: int = 0
+
+    def is_new(self, item: Item) -> bool:
+        return item.number not in self.seen and not 0 < item.number <= self.floor
+
+    def finish(self, tail: int) -> None:
+        forgotten = sorted(self.seen)[:-IDS_KEPT]
+        self.floor = max([self.floor if self.reached else tail, *forgotten])
+        self.seen = {number for number in self.seen if number > self.floor}
+        self.reached = max(self.reached, self.top)
+        self.position, self.dead_ends = (), 0
+
+
+def walk(
+    name: str,
+    trail: Trail,
+    fetch: Callable[[Position], Leaf[Listed]],
+    admit: Callable[[Listed], Post | None],
+) -> Iterator[Page]:
+    """Moves `trail`, which each page carries as the cursor `name`. `admit` may make requests too."""
+    is_joined = False
+    while (leaf := fetch(trail.position)).items or leaf.next is None:
+        posts: list[Post] = []
+        try:
+            for item in filter(trail.is_new, leaf.items):
+                posts += filter(None, [admit(item)])
+                trail.seen.add(item.number)
+        except TingchaoError:
+            yield Page(posts, {name: trail})
+            raise
+        numbers = [item.number for item in leaf.items if item.number and not item.is_pinned]
+        trail.top = max([trail.top, *numbers])
+        is_joined = bool(numbers) and numbers[-1] <= trail.reached
+        # By the last two, so that one old post out of order does not end the walk.
+        tail = max(numbers[-2:], default=trail.top)
+        if leaf.next is None or (numbers and _is_far_enough(trail, tail, posts)):
+            trail.finish(0 if leaf.next is None else tail)
+            yield Page(posts, {name: trail})
+            return
+        if leaf.is_deepest or leaf.next == trail.position:
+            trail.finish(tail)
+            missed = None if is_joined else f"{name}: more was posted than the service lists"
+            yield Page(posts, {name: trail}, missed)
+            return
+        trail.position = leaf.next
+        yield Page(posts, {name: trail})
+    yield _dead_end(name, trail, is_joined)
+
+
+def _is_far_enough(trail: Trail, tail: int, posts: Sequence[Post]) -> bool:
+    if trail.reached:
+        # Going on to a page with nothing new catches posts that the listing took in late.
+        return tail <= trail.floor or (tail <= trail.reached and not posts)
+    since = trail.since
+    return since is not None and bool(posts) and all(post.created_at < since for post in posts[-2:])
+
+
+def _dead_end(name: str, trail: Trail, is_joined: bool) -> Page:
+    """An empty page is the end, or a hiccup. Unless known posts came before it, walk again next time."""
+    is_short = bool(trail.reached) and not is_joined
+    trail.dead_ends += 1
+    if is_joined or trail.dead_ends >= DEAD_END_TRIES:
+        trail.finish(0)
+    trail.position = ()
+    missed = f"{name}: the listing ends before the posts that it held last time" if is_short else None
+    return Page((), {name: trail}, missed)

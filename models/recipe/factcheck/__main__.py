@@ -46,7 +46,7 @@ def kept(path: Path, make: Callable[[], Result]) -> Result:
 
 
 def examples(encoder: Encoder, selector: Selector, claims: list[Claim], *, fair: bool) -> Iterator[Example]:
-    """With `fair`, a verdict whose evidence was not found is left out: learning it would be learning to guess."""
+    """With `fair`, a verdict whose evidence was not found is left out: it would teach guessing."""
     for claim in claims:
         if candidates := claim.index.candidates(claim.text):
             selected = select(selector.rank(claim.text, claim.index, candidates), claim.index)

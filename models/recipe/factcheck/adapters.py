@@ -72,7 +72,7 @@ class Layer(nn.Module):
 
     def _by_head(self, name: str, states: Tensor) -> Tensor:
         projected: Tensor = self.project[name](states)
-        return projected.unflatten(2, (HEADS, -1)).transpose(1, 2).contiguous()
+        return torch.unflatten(projected, 2, (HEADS, -1)).transpose(1, 2).contiguous()
 
 
 class Stack(nn.Module):

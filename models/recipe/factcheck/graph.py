@@ -56,7 +56,7 @@ class GraphNetwork(nn.Module):
         for convolution in self.convolutions:
             nodes = nodes + F.relu(convolution((scale[:, None] * edges * scale) @ nodes))
         # Where the evidence names no entity, the attention falls on its sentences.
-        attention = (nodes @ self.query(claim) / _WIDTH**0.5 + 1e3 * (attended - 1)).softmax(0)
+        attention: Tensor = (nodes @ self.query(claim) / _WIDTH**0.5 + 1e3 * (attended - 1)).softmax(0)
         return attention @ nodes
 
     @torch.no_grad()

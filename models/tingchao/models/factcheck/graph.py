@@ -1,4 +1,4 @@
-"""Stage three's input: the claim and its evidence as one text, and the graph of sentences and entities in it."""
+"""Stage three's input: the claim and its evidence as one text, and the graph of its entities."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -82,7 +82,7 @@ def _within_length(selected: Sequence[Sentence]) -> list[Sentence]:
 
 
 def _laid_out(read: list[Sentence]) -> tuple[str, list[_Node]]:
-    """Each document's title and then its sentences in their own order, so that pronouns keep their meaning."""
+    """Each document's title and then its sentences in their own order, so that pronouns make sense."""
     documents = list(dict.fromkeys(sentence.document for sentence in read))
     text = ""
     nodes = []

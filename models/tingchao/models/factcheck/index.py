@@ -53,7 +53,7 @@ class Index:
         self._titled: dict[str, list[int]] = defaultdict(list)
         self._vocabulary: dict[str, int] = defaultdict(count().__next__)
         held: list[int] = []
-        sizes = []
+        sizes: list[int] = []
         for document, rows in enumerate(_documents(library)):
             title = simplify(rows[0].title)
             title_terms = terms(title)
@@ -79,14 +79,18 @@ class Index:
         self._first_sentences = np.flatnonzero([sentence.place == 0 for sentence in self.sentences])
 
     def resemblance(self, claim: str) -> float:
-        """The cheap gate: the share of a claim's content that one sentence holds, or zero if that is small."""
-        postings = [self._holding(term) for term in terms(" ".join(content_words(claim)))]
-        telling = [numbers for numbers in postings if len(numbers) <= _COMMON]
-        needed = max(2, _GATE_SHARE * len(telling))
+        """The cheap gate: the share of a claim's content that one sentence holds; zero if it is small."""
+        words = content_words(claim)
+        within = terms(" ".join(words))
+        # A pair that straddles two words counts where it is shared, and is not missed where it is not.
+        postings = {term: self._holding(term) for term in within | terms("".join(words))}
+        telling = [numbers for numbers in postings.values() if len(numbers) <= _COMMON]
+        size = max(sum(len(postings[term]) <= _COMMON for term in within), 1)
+        needed = max(2, _GATE_SHARE * size)
         if sum(len(numbers) > 0 for numbers in telling) < needed:
             return 0
         shared = int(np.unique(np.concatenate(telling), return_counts=True)[1].max())
-        return shared / len(telling) if shared >= needed else 0
+        return min(shared / size, 1) if shared >= needed else 0
 
     def candidates(self, claim: str) -> dict[Sentence, float]:
         """The best sentences of the best documents, best first, each with its score relative to the best."""

@@ -1,4 +1,4 @@
-"""Stage two: a small cross-encoder reads the claim beside each candidate sentence and keeps the telling ones."""
+"""Stage two: a small cross-encoder reads the claim beside each candidate, and the telling ones are kept."""
 
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
@@ -67,7 +67,7 @@ def _first_pass(scores: Mapping[Sentence, float]) -> list[Sentence]:
 def describe_pairs(
     encoder: Encoder, claim: str, sentences: Sequence[Sentence], candidates: Mapping[Sentence, float]
 ) -> Arrays:
-    """The claim joined to each title and sentence: token ids, zero-padded, and what matches across the join."""
+    """The claim joined to each title and sentence: token ids, zero-padded, and what the two sides share."""
     asked = encoder.tokenizer.encode(claim, add_special_tokens=False).ids[: _LONGEST_PAIR // 2]
     wanted = terms(claim)
     leader = next(iter(candidates))

@@ -39,8 +39,8 @@ _HEARSAY = _any_of(
     r"^(?:myth|rumou?r):|\bi heard(?: that)?\b",
 )
 _FALSE = (
-    r"谣言|谣传|造谣|不实|不属实|假的|假消息|假新闻|虚假(?:信息|消息)|虚构|捏造|杜撰|编造的|编的|子虚乌有|无稽之谈"
-    r"|不是真的|不可信|骗人的|(?:没有|毫无|并无|缺乏)(?:任何)?(?:科学|事实)?[依根]据"
+    r"谣言|谣传|造谣|不实|不属实|假的|假消息|假新闻|虚假(?:信息|消息)|虚构|捏造|杜撰|编造的|编的"
+    r"|子虚乌有|无稽之谈|不是真的|不可信|骗人的|(?:没有|毫无|并无|缺乏)(?:任何)?(?:科学|事实)?[依根]据"
     r"|\b(?:false|untrue|not true|fake(?: news)?|a hoax|a myth|baseless|unfounded|misinformation)\b"
 )
 _FALSEHOOD = _any_of(_FALSE, r"并无此事|没有?这回事|没有的事")
@@ -50,8 +50,10 @@ _CALLED_FALSE = re.compile(
     re.IGNORECASE,
 )
 _OBJECTION = _any_of(
-    r"辟谣|澄清|[信传]谣|(?:别|不要|勿|不能|不可)再?[瞎乱轻相]?[信传转](?![帐账给])|[瞎胡乱][说传扯编]|扯淡|谁说|哪来?[有的]|骗人",
-    r"不靠谱|没(?:有)?道理|并非如此|(?:其实|根本|压根|并)没有?(?:的?事)?(?:[,。!]|$)|\bdebunk|\bdon'?t (?:believe|share|spread)",
+    r"辟谣|澄清|[信传]谣|(?:别|不要|勿|不能|不可)再?[瞎乱轻相]?[信传转](?![帐账给])|[瞎胡乱][说传扯编]",
+    r"扯淡|谁说|哪来?[有的]|骗人",
+    r"不靠谱|没(?:有)?道理|并非如此|(?:其实|根本|压根|并)没有?(?:的?事)?(?:[,。!]|$)",
+    r"\bdebunk|\bdon'?t (?:believe|share|spread)",
 )
 _INSISTENCE = _any_of(
     r"(?<!是)(?:不是|并非|绝非|没有?)(?:谣言|造谣|假的|假消息|骗人的?)", r"\bnot (?:fake|a hoax|false)"
@@ -66,7 +68,7 @@ _CONFIRMATION = _any_of(
 )
 _REPLY = _any_of(r"^\W*(?:经|对此|但|然而|其实|实际|事实上|引发|引起|but\b|however\b)", r"表示|回应|核实")
 _CHATTER = re.compile(
-    r"\W*+(?:(?:大家|各位|家人们|朋友们|请|都|快|速|赶紧|赶快|紧急|求|注意|扩散|转发|转起来|转给\w{1,6}|告诉\w{1,6}|通知|提醒"
+    r"\W*+(?:(?:大家|各位|家人们|朋友们|请|都|快|速|赶紧|赶快|紧急|求|注意|扩散|转发?|转起来|转给\w{1,6}|告诉\w{1,6}|通知|提醒"
     r"|突发|重磅|震惊|出大事|天[哪呐啊]|我的天|妈呀|卧槽|不好|完|太(?:可怕|吓人|离谱)|千真万确|真的|内部消息|最新消息|刚刚|[了啊呀吧啦])\W*+)*+"
 )
 _QUOTE = re.compile(r"\W*?[“「『\"]([^”」』\"]{4,})")
@@ -136,7 +138,7 @@ def bare_claim(sentence: str) -> tuple[str, bool]:
 
 
 def _until_reply(reported: str) -> str:
-    kept = []
+    kept: list[str] = []
     for clause in _CLAUSE_END.split(reported):
         if called := _CALLED_FALSE.search(clause):
             if not kept:

@@ -1,0 +1,9 @@
+"""The JSON API: all that the pages show, and every change that they make."""
+
+from fastapi import APIRouter
+
+from tingchao.dashboard.api import alerts, claims, figures, posts, reviews, session, topics
+
+router = APIRouter()
+for module in (figures, posts, topics, alerts, claims, reviews, session):
+    router.include_router(module.router)

@@ -1,0 +1,25 @@
+"""What routes ask FastAPI for."""
+
+from typing import Annotated
+
+from fastapi import Depends, Query
+from starlette.requests import Request
+
+from tingchao.dashboard.backend import Backend
+from tingchao.dashboard.queries.scope import Scope, View, scope_of
+
+
+async def _backend(request: Request) -> Backend:
+    backend: Backend = request.app.state.backend
+    return backend
+
+
+TheBackend = Annotated[Backend, Depends(_backend)]
+
+
+def resolve(backend: TheBackend, view: Annotated[View, Query()]) -> Scope:
+    """A route with parameters of its own takes a subclass of `View`, and calls this itself."""
+    return scope_of(backend, view.where, view.period)
+
+
+TheScope = Annotated[Scope, Depends(resolve)]

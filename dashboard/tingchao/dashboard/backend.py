@@ -1,0 +1,57 @@
+"""What pages, API and report are given to work with. The command line wires it."""
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Concatenate, Final, ParamSpec, Protocol
+
+from tingchao.core.clock import Clock, now
+from tingchao.core.hindsight import Hindsight
+from tingchao.core.receipt import Receipt
+from tingchao.core.store import Store
+from tingchao.dashboard.sharing import Answer, SharedAnswers
+
+Arguments = ParamSpec("Arguments")
+
+# The patience of `SharedAnswers`: for what must be seen at once, and for what may trail.
+LIVELY: Final = 5
+LEISURELY: Final = 40
+
+
+class Intake(Protocol):
+    """The two ways in which posts arrive over HTTP. Both block until the posts are durable."""
+
+    def import_file(self, path: Path, topic: str | None) -> Receipt: ...
+
+    def accept_posts(self, rows: Sequence[Any]) -> Receipt: ...
+
+
+@dataclass(frozen=True)
+class Backend:
+    store: Store
+    hindsight: Hindsight
+    intake: Intake
+    demo: bool = False  # the posts are invented, and every page says so
+    clock: Clock = now
+    answers: SharedAnswers = field(default_factory=SharedAnswers)
+
+
+def shared(
+    patience: float,
+) -> Callable[
+    [Callable[Concatenate[Backend, Arguments], Answer]], Callable[Concatenate[Backend, Arguments], Answer]
+]:
+    """Share a query's answers between viewers. Its arguments are hashable, and no one changes its answer."""
+
+    def decorate(
+        query: Callable[Concatenate[Backend, Arguments], Answer],
+    ) -> Callable[Concatenate[Backend, Arguments], Answer]:
+        @functools.wraps(query)
+        def ask(backend: Backend, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Answer:
+            question = (query, args, *kwargs.items())
+            return backend.answers.get(question, lambda: query(backend, *args, **kwargs), patience)
+
+        return ask
+
+    return decorate

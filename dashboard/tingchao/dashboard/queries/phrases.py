@@ -1,0 +1,131 @@
+"""What people are saying: common, emerging and distinctive phrases, counted in a random sample."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Final
+
+import rjieba
+
+from tingchao.core.analysis import ABUSIVE
+from tingchao.core.filter import Filter
+from tingchao.core.record import Record
+from tingchao.core.text import MASKED_HANDLE, fold
+from tingchao.dashboard.backend import LEISURELY, Backend, shared
+from tingchao.dashboard.queries.counts import Share
+from tingchao.dashboard.queries.scope import Scope
+from tingchao.dashboard.queries.topics import Riser, clearest, latest_quarter
+
+SAMPLE_SIZE: Final = 600
+
+_LONGEST_READ: Final = 280
+_FEWEST_POSTS: Final = 2
+_SAME_POSTS: Final = 0.7  # above this overlap, two phrases are parts of one sentence
+_DECORATION = re.compile(rf"#[^#]{{1,64}}#|\[[^\[\]]{{1,12}}\]|{MASKED_HANDLE}|https?://[!-~]+")
+# The first letters of jieba's tags for nouns, verbs, adjectives, idioms, set phrases and abbreviations.
+_CONTENT_TAGS: Final = ("n", "v", "a", "i", "l", "j", "eng")
+_EMPTY_WORDS: Final = frozenset(
+    """没有 不是 就是 还是 还有 知道 觉得 感觉 应该 可能 不能 不会 不要 不用 不了 需要 时候 出来 起来 看到 看看
+    看着 开始 东西 事情 问题 有点 是不是 有没有 能不能 有人 只能 直接 肯定 人家 大家 意思 样子 好像 可以 希望
+    真是 哈哈哈 哈哈哈哈 the and for that this with you are was not but have""".split()  # noqa: SIM905
+)
+
+
+@dataclass
+class Phrase:
+    text: str
+    share: Share  # of the sampled posts
+    abusive: bool  # most posts that hold it are flagged, so pages blur it
+    elsewhere: Share | None = None
+
+
+@dataclass
+class _Sample:
+    size: int = 0
+    holders: dict[str, set[int]] = field(default_factory=dict)  # the posts that hold each phrase
+    flagged: set[int] = field(default_factory=set)
+
+    def share(self, text: str) -> Share:
+        return Share(len(self.holders.get(text, ())), self.size)
+
+
+@shared(LEISURELY)
+def top_phrases(backend: Backend, where: Filter, limit: int) -> list[Phrase]:
+    sample = _sample(backend, where)
+    counts = Counter({text: len(posts) for text, posts in sample.holders.items()})
+    ranked = sorted(counts, key=lambda text: (-counts[text], -len(text), text))
+    return _distinct((text for text in ranked if counts[text] >= _FEWEST_POSTS), sample, None, limit)
+
+
+def emerging_phrases(backend: Backend, scope: Scope, limit: int) -> list[Phrase]:
+    return _contrast(backend, *latest_quarter(scope), limit)
+
+
+def distinctive_phrases(backend: Backend, where: Filter, limit: int) -> list[Phrase]:
+    """Those that set these posts apart from all posts of the run."""
+    return _contrast(backend, where, Filter(run=where.run), limit)
+
+
+def phrases_in(text: str) -> set[str]:
+    """The content words of a text and their adjacent pairs, folded as the search folds them."""
+    tagged = rjieba.tag(_DECORATION.sub(" ", fold(text[:_LONGEST_READ])))
+    words = [
+        word if tag.startswith(_CONTENT_TAGS) and word.isalpha() and word not in _EMPTY_WORDS else ""
+        for word, tag in tagged
+    ]
+    pairs = (first + second for first, second in pairwise(words) if first and second)
+    return {
+        *(word for word in words if len(word) >= (3 if word.isascii() else 2)),
+        *(pair for pair in pairs if len(pair) >= 3),
+    }
+
+
+@shared(LEISURELY)
+def _contrast(backend: Backend, these: Filter, those: Filter, limit: int) -> list[Phrase]:
+    sample, rest = _sample(backend, these), _sample(backend, those)
+    risers = [
+        Riser(text, sample.share(text), rest.share(text))
+        for text, posts in sample.holders.items()
+        if len(posts) > _FEWEST_POSTS
+    ]
+    return _distinct((riser.name for riser in clearest(risers)), sample, rest, limit)
+
+
+def _distinct(ranked: Iterable[str], sample: _Sample, rest: _Sample | None, limit: int) -> list[Phrase]:
+    """The best phrases. One sentence, however often it is copied, gives one of them: the longest."""
+    chosen: list[str] = []
+    for text in ranked:
+        posts = sample.holders[text]
+        alike = (
+            place
+            for place, other in enumerate(chosen)
+            if len(posts & sample.holders[other]) >= _SAME_POSTS * len(posts | sample.holders[other])
+        )
+        if (place := next(alike, None)) is not None:
+            chosen[place] = max(chosen[place], text, key=len)
+        elif len(chosen) == limit:
+            break
+        else:
+            chosen.append(text)
+    return [
+        Phrase(
+            text=text,
+            share=sample.share(text),
+            abusive=2 * len(sample.holders[text] & sample.flagged) > len(sample.holders[text]),
+            elsewhere=rest.share(text) if rest else None,
+        )
+        for text in chosen
+    ]
+
+
+def _sample(backend: Backend, where: Filter) -> _Sample:
+    records: list[Record] = backend.store.page(where, order="random", limit=SAMPLE_SIZE)
+    sample = _Sample(len(records))
+    for number, record in enumerate(records):
+        for text in phrases_in(record.post.own_text):
+            sample.holders.setdefault(text, set()).add(number)
+        if record.analysis and record.analysis.bullying.label in ABUSIVE:
+            sample.flagged.add(number)
+    return sample

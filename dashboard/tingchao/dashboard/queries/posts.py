@@ -1,0 +1,58 @@
+"""Posts to read, one by one or as copy-paste waves. Nothing here carries a voice."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Final
+
+from tingchao.core.analysis import ABUSIVE
+from tingchao.core.filter import Filter
+from tingchao.core.record import exported_row
+from tingchao.core.store import Order
+from tingchao.core.waves import find_waves
+from tingchao.dashboard.backend import LEISURELY, LIVELY, Backend, shared
+
+DEEPEST: Final = 10_000  # as far as a store pages
+WAVE_SAMPLE: Final = 1500
+
+Row = dict[str, Any]
+
+
+@dataclass
+class Wave:
+    text: str
+    posts: int
+    voices: int
+    abusive: bool
+    first_at: datetime
+    last_at: datetime
+
+
+@shared(LIVELY)
+def posts(backend: Backend, where: Filter, order: Order, limit: int, offset: int = 0) -> list[Row]:
+    """As `export` spells them."""
+    found = backend.store.page(where, order=order, limit=min(limit, DEEPEST - offset), offset=offset)
+    return [exported_row(record) for record in found]
+
+
+@shared(LEISURELY)
+def waves(backend: Backend, where: Filter, limit: int) -> list[Wave]:
+    """The largest among the matching posts, or among a random sample where there are more."""
+    records = backend.store.page(where, order="random", limit=WAVE_SAMPLE)
+    flagged = {r.post.key for r in records if r.analysis and r.analysis.bullying.label in ABUSIVE}
+    return [
+        Wave(
+            text=wave.text,
+            posts=len(wave.posts),
+            voices=wave.voices,
+            abusive=any(post.key in flagged for post in wave.posts),
+            first_at=wave.first_at,
+            last_at=wave.last_at,
+        )
+        for wave in find_waves(record.post for record in records)[:limit]
+    ]
+
+
+def model_versions(backend: Backend, where: Filter) -> list[str]:
+    """Of the models that scored the matching posts, as far as a random sample of them tells."""
+    records = backend.store.page(where, order="random", limit=WAVE_SAMPLE)
+    return sorted({record.analysis.model for record in records if record.analysis})

@@ -1,0 +1,132 @@
+"""The posts to review next, and what the reviewed sample says of the model."""
+
+from collections import Counter
+from dataclasses import dataclass
+from math import hypot, sqrt
+from typing import Final, Literal
+
+from tingchao.core.analysis import ABUSIVE
+from tingchao.core.errors import TingchaoError
+from tingchao.core.filter import Filter
+from tingchao.core.record import exported_row
+from tingchao.core.reviews import Review, reviews
+from tingchao.dashboard.backend import Backend
+from tingchao.dashboard.queries.counts import Share, total
+from tingchao.dashboard.queries.posts import DEEPEST, Row
+
+Queue = Literal["random", "uncertain"]
+
+_Z: Final = 1.96
+
+
+@dataclass
+class Estimate:
+    """With its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+@dataclass
+class Accuracy:
+    """Of flagging as abusive, of either kind."""
+
+    reviewed: int
+    rightly_flagged: int
+    wrongly_flagged: int
+    missed: int
+    precision: Estimate | None
+    recall: Estimate | None
+    flagged: Share  # among all the matching posts
+    corrected: Estimate | None  # the share of them that the reviewer would flag
+
+
+def next_to_review(backend: Backend, where: Filter, queue: Queue, limit: int) -> list[Row]:
+    """A post reviewed before comes up in a random sample like any other: leaving it out would bias it."""
+    done = {
+        key
+        for key, review in reviews(backend.store.state).all().items()
+        if queue == "uncertain" or _samples(review, where)
+    }
+    candidates = backend.store.page(where, order=queue, limit=min(len(done) + limit, DEEPEST))
+    return [exported_row(record) for record in candidates if record.post.key not in done][:limit]
+
+
+def save_review(backend: Backend, review: Review) -> Review:
+    """Judging a post again keeps the labels that are not given again, and its place in a random sample."""
+    if not backend.store.get([review.key], review.run):
+        raise TingchaoError(f"The post {review.id} is not stored in the run {review.run}.")
+
+    def amended(earlier: Review | None) -> Review:
+        if earlier is None:
+            return review
+        given = {name: value for name, value in review if value is not None}
+        return Review(**(dict(earlier) | given | {"stance": earlier.stance | review.stance}))
+
+    return reviews(backend.store.state).update(review.key, amended)
+
+
+def accuracy(backend: Backend, where: Filter) -> Accuracy:
+    sample = {key: r for key, r in reviews(backend.store.state).all().items() if _samples(r, where)}
+    ids = [review.id for review in sample.values()][:DEEPEST]
+    records = backend.store.page(where.but(ids=ids), limit=DEEPEST) if ids else []
+    outcomes = Counter(
+        (record.analysis.bullying.label in ABUSIVE, sample[record.post.key].bullying in ABUSIVE)
+        for record in records
+        if record.analysis and record.post.key in sample
+    )
+    right, wrong, missed = outcomes[True, True], outcomes[True, False], outcomes[False, True]
+    tally = total(backend, where)
+    flagged = Share(tally.abusive, tally.scored)
+    return Accuracy(
+        reviewed=outcomes.total(),
+        rightly_flagged=right,
+        wrongly_flagged=wrong,
+        missed=missed,
+        precision=wilson(right, right + wrong),
+        recall=wilson(right, right + missed),
+        flagged=flagged,
+        corrected=corrected_share(
+            flagged.value or 0.0,
+            wilson(right, right + wrong),
+            wilson(missed, missed + outcomes[False, False]),
+        ),
+    )
+
+
+def wilson(count: int, size: int) -> Estimate | None:
+    if not size:
+        return None
+    centre = (count + _Z**2 / 2) / (size + _Z**2)
+    reach = _Z * sqrt(count * (size - count) / size + _Z**2 / 4) / (size + _Z**2)
+    return Estimate(count / size, max(centre - reach, 0.0), min(centre + reach, 1.0))
+
+
+def corrected_share(
+    flagged: float, among_flagged: Estimate | None, among_rest: Estimate | None
+) -> Estimate | None:
+    """Weigh the abuse found among flagged and other posts by how many there are of each.
+
+    None until both kinds are in the sample. The two intervals combine as in Newcombe's method.
+    """
+    strata = ((flagged, among_flagged), (1 - flagged, among_rest))
+    if any(weight and not rate for weight, rate in strata):
+        return None
+    known = [(weight, rate) for weight, rate in strata if rate]
+    value = sum(weight * rate.value for weight, rate in known)
+    below = hypot(*(weight * (rate.value - rate.low) for weight, rate in known))
+    above = hypot(*(weight * (rate.high - rate.value) for weight, rate in known))
+    return Estimate(value, value - below, value + above)
+
+
+def _samples(review: Review, where: Filter) -> bool:
+    """Whether every matching post had the same chance to be drawn as this one."""
+    if (drawn := review.drawn_from) is None:
+        return False
+    conditions = drawn.model_dump(exclude_defaults=True, exclude={"since", "until"}) | {"run": drawn.run}
+    return (
+        all(getattr(where, name) == value for name, value in conditions.items())
+        and (drawn.since is None or (where.since is not None and drawn.since <= where.since))
+        and (drawn.until is None or (where.until is not None and where.until <= drawn.until))
+    )

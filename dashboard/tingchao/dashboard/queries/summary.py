@@ -1,0 +1,56 @@
+"""The headline figures of a period, beside those of the period before."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime
+
+from tingchao.core.analysis import LABELS, Task
+from tingchao.core.filter import Filter
+from tingchao.dashboard.backend import Backend
+from tingchao.dashboard.queries.counts import Share, total
+from tingchao.dashboard.queries.scope import Scope
+
+
+@dataclass
+class Figures:
+    since: datetime | None
+    until: datetime | None
+    total: int
+    scored: int  # a bare repost is counted, and not scored
+    abusive: Share
+    gender_based: Share
+    unethical: Share  # immoral or illegal
+    bullying: dict[str, int]
+    ethics: dict[str, int]
+    category: dict[str, int]
+
+
+@dataclass
+class Summary(Figures):
+    previous: Figures | None
+
+
+def summary(backend: Backend, scope: Scope) -> Summary:
+    previous = scope.previous
+    return Summary(**vars(_figures(backend, scope.where)), previous=previous and _figures(backend, previous))
+
+
+def by_label(task: Task, counts: Counter[str]) -> dict[str, int]:
+    """Every label of the task, in its fixed order."""
+    return {label: counts[label] for label in LABELS[task]}
+
+
+def _figures(backend: Backend, where: Filter) -> Figures:
+    tally = total(backend, where)
+    return Figures(
+        since=where.since,
+        until=where.until,
+        total=tally.posts,
+        scored=tally.scored,
+        abusive=Share(tally.abusive, tally.scored),
+        gender_based=Share(tally.bullying["gender"], tally.scored),
+        unethical=Share(tally.ethics["immoral"] + tally.ethics["illegal"], tally.scored),
+        bullying=by_label("bullying", tally.bullying),
+        ethics=by_label("ethics", tally.ethics),
+        category=by_label("category", tally.category),
+    )

@@ -1,0 +1,44 @@
+"""Templates, in each language. They escape every value, so users' text stays text."""
+
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from tingchao.core.analysis import ABUSIVE, LABELS
+from tingchao.core.finding import Language as Code
+from tingchao.dashboard import charts
+from tingchao.dashboard.language import interval, language, moment, percent
+
+
+def render(code: Code, template: str, **context: object) -> str:
+    return _environment(code).get_template(template).render(context)
+
+
+@cache
+def _environment(code: Code) -> Environment:
+    environment = Environment(
+        loader=PackageLoader("tingchao.dashboard"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    spoken = language(code)
+    environment.globals.update(
+        _=spoken.say,
+        name=spoken.name,
+        interval=interval,
+        lang=code,
+        charts=charts,
+        LABELS=LABELS,
+        ABUSIVE=ABUSIVE,
+    )
+    environment.filters.update(
+        percent=percent,
+        moment=moment,
+        duration=spoken.duration,
+        number="{:,}".format,
+        translate=spoken.translate,
+    )
+    return environment

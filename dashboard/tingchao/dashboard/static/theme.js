@@ -1,0 +1,3 @@
+// Runs before the page is painted, so that a dark page never flashes white.
+document.documentElement.dataset.theme =
+  localStorage.getItem("theme") ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");

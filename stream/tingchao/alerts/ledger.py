@@ -56,8 +56,7 @@ class Ledger:
         """The same for a period long past, which says nothing of what came after it."""
         for stored, found in self._paired((one for one in account if one.opened_at), since, until):
             if stored and not (stored.resolved_at and stored.resolved_at <= until):
-                if found and found.peak.flagged > stored.peak.flagged:
-                    self._adopt(stored.model_copy(update={"peak": found.peak}), stored)
+                self._adopt(_with_beginning(stored, found) if found else stored, stored)
             elif found:
                 self._adopt(found.model_copy(update={"resolved_at": found.resolved_at or until}), stored)
             elif stored:
@@ -107,6 +106,17 @@ class Ledger:
     def _largest_wave(self, keys: Sequence[str]) -> float:
         waves = find_waves(record.post for record in self._store.get(keys, self._run).values())
         return round(len(waves[0].posts) / len(keys), 3) if waves else 0.0
+
+
+def _with_beginning(incident: Incident, beginning: Incident) -> Incident:
+    """An incident, corrected by an account that ends before it does."""
+    changes: dict[str, object] = {"peak": max(incident.peak, beginning.peak, key=lambda peak: peak.flagged)}
+    if beginning.why.until < incident.why.until:
+        earlier = {(signal.rule, signal.group) for signal in beginning.signals}
+        later = (signal for signal in incident.signals if (signal.rule, signal.group) not in earlier)
+        changes["signals"] = (*beginning.signals, *later)
+        changes |= {"started_at": beginning.started_at, "opened_at": beginning.opened_at}
+    return incident.model_copy(update=changes)
 
 
 def _is_the_same(one: Incident, other: Incident) -> bool:

@@ -34,7 +34,7 @@ _DOMAIN = r"[A-Za-z0-9-]{1,63}(?:\.[A-Za-z0-9-]{2,63}){1,5}"
 _EMAIL = re.compile(rf"(?<![A-Za-z0-9._+-])[A-Za-z0-9._+-]{{1,64}}@{_DOMAIN}(?=({_NAME_CHARACTER})?)")
 _QUOTED_HANDLE = re.compile(r"(//|／／|回[复復覆])\s?[@＠][^\s:：@＠/，。！？]{1,40}\s?(?=[:：])")
 _HANDLE = re.compile(
-    rf"[@＠]+(?:{_DOMAIN}|[_-]{{0,9}}[^\W_]{_NAME_CHARACTER}{{0,29}})(?=({_NAME_CHARACTER})?)"
+    rf"[@＠](?:{_DOMAIN}|[_-]{{0,9}}[^\W_]{_NAME_CHARACTER}{{0,29}})(?=({_NAME_CHARACTER})?)"
 )
 _WEIBO_ADDRESS = re.compile(r"(?:https?://)?(?:[a-z]{1,10}\.)?weibo\.c(?:om|n)/(?:n/[\w%-]+|[!-.0-?A-~/]+)")
 _VIDEO_LABEL = re.compile(rf"(?:L|(?<=[\s#])){_NAME_CHARACTER}{{1,30}}的(微博视频|秒拍视频)(?!\w)")
@@ -72,11 +72,11 @@ def clean_plain_text(text: str) -> str:
         text = _WEIBO_ADDRESS.sub(_LINK_LABEL, text)  # it holds a uid or a name
     if _LINK_LABEL in text:
         text = re.sub(f"(?<![A-Za-z])O{_LINK_LABEL}", _LINK_LABEL, text)  # the letter that draws the icon
-    if "视频" in text:
-        text = _VIDEO_LABEL.sub(r"\1", text)
     if "@" in text or "＠" in text:
         text = _QUOTED_HANDLE.sub(rf"\1{MASKED_HANDLE}", text)
         text = _HANDLE.sub(_mask, _EMAIL.sub(_mask, text))
+    if "视频" in text:
+        text = _VIDEO_LABEL.sub(r"\1", text)
     text = text.strip()
     if len(text) > MAX_TEXT_LENGTH:
         raise _too_long(text)

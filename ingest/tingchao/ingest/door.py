@@ -117,7 +117,7 @@ class Door:
     def _voice(self, author: object, platform: str, created_at: datetime) -> str | None:
         if isinstance(author, Mapping):
             author = author.get("id") or author.get("_id") or author.get("screen_name") or author.get("name")
-        name = _name(author)
+        name = _name(author).removesuffix(".0")
         if not name:
             return None
         if name.isdecimal():

@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Callable, Mapping
-from datetime import date
 from pathlib import PurePath
 from typing import Final, NamedTuple, get_args
 
+from tingchao.core.errors import BadRecord
 from tingchao.core.post import Kind, Precision
 from tingchao.core.spreadsheet import split_topics, unguard_text
 from tingchao.core.text import MASKED_HANDLE
 from tingchao.ingest.door import Draft
 from tingchao.ingest.ids import decimal_id, mended_id
 from tingchao.ingest.tables import Row
+from tingchao.ingest.times import AmbiguousDate, read_time
 
 
 class Exporter(NamedTuple):
@@ -37,7 +38,6 @@ def _tingchao(draft: Draft, row: Row, _: PurePath) -> None:
 
 # weibo-crawler has written these side by side in every version, though not always under their names.
 _FROM_DATE_ON = ("日期", "工具", "点赞数", "评论数", "转发数", "话题", "@用户")
-_DATE = re.compile(r"\d{1,4}[-/.年]\d")
 
 
 def _weibo_crawler_table(draft: Draft, row: Row, path: PurePath) -> None:
@@ -57,7 +57,7 @@ def _realigned(row: Row) -> Mapping[str, object]:
     start = names.index("日期")
     if names[start : start + len(_FROM_DATE_ON)] != _FROM_DATE_ON:
         return row.fields  # someone has rearranged the columns
-    nearby = (at for at in (start, start + 1, start + 2, start - 1) if 0 < at < len(cells))
+    nearby = (at for at in (start, start + 1, start - 1) if 0 < at < len(cells))
     start = next((at for at in nearby if _is_date(cells[at])), start)
     fields = dict(zip(("位置", *_FROM_DATE_ON), cells[start - 1 :], strict=False))
     # Then come, each only in some versions: the full date, two cells on edits, and whether it is original.
@@ -82,6 +82,7 @@ def _weibo_crawler_comments(draft: Draft, row: Row, _: PurePath) -> None:
     draft.kind, draft.conversation = "comment", row.fields.get("weibo_id")
 
 
+_PICTURE_LINKS = re.compile(r"\[组图共\d+张\]|(?<=\s)原图(?=\s{0,9}$)")
 _SOURCE_POST = re.compile(r"(?:^|\n)(?:原始用户[:：][^\n]*\n)?转发内容[:：] ?")
 
 
@@ -90,6 +91,7 @@ def _weibo_spider(draft: Draft, row: Row, path: PurePath) -> None:
     draft.author = draft.author or _uid_in(path)
     if not isinstance(draft.text, str):
         return
+    draft.text = _PICTURE_LINKS.sub("", draft.text)
     own, *source = _SOURCE_POST.split(draft.text, maxsplit=1)
     if source and not _flag(row.fields.get("original", row.fields.get("是否为原创微博"))):
         # Spelled as Weibo spells a repost, so that the source's words are not taken for the author's.
@@ -156,12 +158,16 @@ def _flag(value: object) -> bool | None:
 
 
 def _is_date(cell: object) -> bool:
-    return isinstance(cell, date) or (isinstance(cell, str) and _DATE.match(cell) is not None)
+    try:
+        read_time(cell)
+    except BadRecord as error:
+        return isinstance(error, AmbiguousDate)
+    return True
 
 
 def _uid_in(path: PurePath) -> str | None:
     """The tools that crawl one account name the file after its uid."""
-    uid = re.match(r"\d{5,12}(?!\d)", path.name)
+    uid = re.match(r"\d{10}(?!\d)", path.name)
     return uid[0] if uid else None
 
 

@@ -27,7 +27,8 @@ class DamagedId(BadRecord):
 def read_id(value: object) -> str | None:
     """An id as it is stored, or None for an empty cell. Raises `BadRecord`."""
     if isinstance(value, float):
-        if not value.is_integer() or abs(value) >= 2**53:
+        was_rounded = abs(value) >= 2**53 or (abs(value) >= 10**SPREADSHEET_DIGITS and value % 10**6 == 0)
+        if was_rounded or not value.is_integer():
             raise DamagedId
         value = int(value)
     if value is None:

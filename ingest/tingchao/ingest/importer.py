@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -13,7 +13,7 @@ from tingchao.core.errors import BadRecord, TingchaoError
 from tingchao.core.post import Post
 from tingchao.core.receipt import PROBLEMS_LISTED, Problem, Receipt
 from tingchao.ingest.door import Door, Draft
-from tingchao.ingest.layouts import NAMES, layout_of
+from tingchao.ingest.layouts import NAMES, MissingColumn, layout_of
 from tingchao.ingest.tables import SUFFIXES, BadFile, BadRow, Row, scan_table, suffix_of
 from tingchao.ingest.times import AmbiguousDate, DateOrder, possible_orders
 
@@ -33,6 +33,10 @@ class ImportOptions:
     date_order: DateOrder | None = None
     encoding: str | None = None
     source: str | None = None  # the live source that found the files
+
+
+class Notice(Problem):
+    """A problem that is not counted, because it is not known to have cost a row."""
 
 
 def read_posts(
@@ -75,12 +79,15 @@ class _Reading:
             crawled_at=options.crawled_at,
         )
 
-    def files_at(self, path: Path) -> Iterator[Path]:
+    def files_at(self, path: Path) -> list[Path]:
         if not path.exists():
             raise TingchaoError(f"There is no file or folder {path}. Check the path.")
-        if not path.is_dir():
-            yield path
-            return
+        files = list(self._files_under(path)) if path.is_dir() else [path]
+        if not files:
+            self._mention(path, "it holds no CSV, JSON or xlsx file")
+        return files
+
+    def _files_under(self, path: Path) -> Iterator[Path]:
         for folder, subfolders, names in os.walk(path, onerror=self._reject_folder):
             subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
             # Hidden files, and the locks that Excel leaves beside an open workbook, hold no rows.
@@ -130,23 +137,19 @@ class _Reading:
     def _drafts(self, file: IO[bytes], path: Path) -> Iterator[_Drafted | Problem | None]:
         """None stands for a row that is not meant as a post."""
         options = self._options
-        header = layout = None
+        layout_under = lru_cache(maxsize=256)(lambda header: layout_of(header, path, options.columns))
+        refused = None
         for row in scan_table(file, path, (*NAMES, *options.columns.values()), options.encoding):
-            if isinstance(row, Row):
-                try:
-                    if row.header is not header:
-                        header, layout = row.header, None
-                        layout = layout_of(header, path, options.columns)
-                    if layout:
-                        draft = layout(row)
-                        yield draft and _Drafted(row.line, header.sheet, draft)
-                except BadRecord as error:
-                    whole_table = layout is None and row.header.format != "json"
-                    yield _problem(path, None if whole_table else row.line, error, row.header.sheet)
-                    if not (layout or whole_table):
-                        header = None  # so that the next record with these fields is reported too
-            else:
+            if not isinstance(row, Row):
                 yield _problem(path, row.line, row.reason) if isinstance(row, BadRow) else None
+            elif row.header is not refused:
+                try:
+                    draft = layout_under(row.header)(row)
+                    yield None if draft is None else _Drafted(row.line, row.header.sheet, draft)
+                except BadRecord as error:
+                    if isinstance(error, MissingColumn) and row.header.format != "json":
+                        refused = row.header  # said once for the whole table
+                    yield _problem(path, None if refused is row.header else row.line, error, row.header.sheet)
 
     def _date_order_of(self, path: Path) -> DateOrder | None:
         """The one order of day, month and year that fits every date in the file, if there is one."""
@@ -165,14 +168,16 @@ class _Reading:
         self._report(problem)
 
     def _mention(self, path: Path, reason: str) -> None:
-        """A problem that cost no row."""
-        problem = _problem(path, None, reason)
+        problem = Notice(file=_shown(path), reason=reason)
         if len(self._receipt.problems) < PROBLEMS_LISTED:
             self._receipt.problems.append(problem)
         self._report(problem)
 
 
 def _problem(path: Path, line: int | None, reason: object, sheet: str | None = None) -> Problem:
+    return Problem(file=f"{_shown(path)} [{sheet}]" if sheet else _shown(path), line=line, reason=str(reason))
+
+
+def _shown(path: Path) -> str:
     # A name from another system's archive may not be text in this one's encoding.
-    name = os.fsencode(path).decode(errors="replace")
-    return Problem(file=f"{name} [{sheet}]" if sheet else name, line=line, reason=str(reason))
+    return os.fsencode(path).decode(errors="replace")

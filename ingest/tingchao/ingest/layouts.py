@@ -13,7 +13,7 @@ from tingchao.ingest.door import Draft
 from tingchao.ingest.exporters import EXPORTER_NAMES, EXPORTERS
 from tingchao.ingest.ids import decimal_id, mended_id
 from tingchao.ingest.tables import Header, Row
-from tingchao.ingest.tables.rows import OVERFLOW, Vocabulary
+from tingchao.ingest.tables.rows import MAX_COLUMNS, OVERFLOW, TOO_WIDE, Vocabulary
 
 Layout = Callable[[Row], Draft | None]  # None for a profile. Raises `BadRecord`.
 
@@ -28,22 +28,28 @@ _COPIED = ("author", "platform", "parent_id", "conversation", "likes", "reposts"
 _CLOCK = re.compile(r"(?:[上下]午 ?)?\d\d?:\d\d(?::\d\d)?(?: ?[AaPp][Mm])?")
 
 
+class MissingColumn(BadRecord):
+    """No row under this header can be a post."""
+
+
 def draft_of(record: object) -> Draft | None:
     """A draft from one decoded JSON record in any known layout, or None for a profile."""
     if not isinstance(record, Mapping):
         raise BadRecord("the row is not a JSON object")
+    if len(record) > MAX_COLUMNS:
+        raise BadRecord(TOO_WIDE)
     header, layout = _json_layout(tuple(record))
     return layout(Row(0, dict(zip(header.names, record.values(), strict=True)), header))
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=256)
 def _json_layout(keys: tuple[str, ...]) -> tuple[Header, Layout]:
     header = Header(_VOCABULARY.spell(keys), "json")
     return header, layout_of(header, PurePath(), {})
 
 
 def layout_of(header: Header, path: PurePath, chosen: Mapping[str, str]) -> Layout:
-    """How to read the rows under a header. Raises `BadRecord` if they lack what a post needs."""
+    """How to read the rows under a header. Raises `MissingColumn`."""
     names = frozenset(header.names)
     exporter = next((exporter for exporter in EXPORTERS if exporter.marks <= names), None)
     if exporter:  # `--map` may be meant for other files in the same folder
@@ -77,7 +83,9 @@ def _require_columns(header: Header, columns: Mapping[str, str], chosen: Mapping
     for field in ("text", "created_at", *(() if header.format == "json" else chosen)):
         if field not in columns:
             wanted = f"named {chosen[field]!r}" if field in chosen else f"for {field}"
-            raise BadRecord(f"{holder} has no {part} {wanted}. Name the right one with --map {field}=NAME")
+            raise MissingColumn(
+                f"{holder} has no {part} {wanted}. Name the right one with --map {field}=NAME"
+            )
 
 
 class _Columns:
@@ -127,9 +135,10 @@ def _with_clock(day: object, clock: object) -> object:
     """Joins a day and a time of day that have a column each."""
     if isinstance(clock, int | float) and 0 <= clock < 1:  # a spreadsheet's fraction of a day
         clock = timedelta(seconds=min(round(clock * 86_400), 86_399))
-    if isinstance(day, str | date) and ":" not in str(day):
+    date_alone = str(day).removesuffix(" 00:00:00") if isinstance(day, str | date) else ":"
+    if ":" not in date_alone:
         if _CLOCK.fullmatch(str(clock)):
-            return f"{day} {clock}"
+            return f"{date_alone} {clock}"
         if isinstance(clock, str | date) and ":" in str(clock):
             return clock  # it holds the day as well
     return day

@@ -82,7 +82,7 @@ def _read(value: object, crawled_at: datetime | None, order: DateOrder | None) -
                 pass
         return _from_text(_plain(value), crawled_at, order)
     if isinstance(value, datetime):
-        return value, "second"
+        return value, "second" if value.second else "minute"  # a workbook does not say which
     if isinstance(value, date):
         return datetime.combine(value, time()), "day"
     if isinstance(value, int | float):
@@ -123,7 +123,7 @@ def _from_number(text: str) -> tuple[datetime, Precision]:
     number = float(text.replace(",", "."))
     if number < 100_000:  # a spreadsheet's count of days
         moment = _SPREADSHEET_EPOCH + timedelta(seconds=round(number * 86_400))
-        return moment, "day" if number.is_integer() else "second"
+        return _read(moment.date() if number.is_integer() else moment, None, None)
     while number > 1e11:  # milliseconds or finer
         number /= 1000
     return datetime.fromtimestamp(number, UTC), "second"

@@ -38,19 +38,20 @@ def import_files(
     date_order: Annotated[
         Literal["dmy", "mdy", "ymd"] | None, typer.Option(help="How to read 01/02/2026, if no date shows it.")
     ] = None,
-    encoding: Annotated[str | None, typer.Option(help="For files that are not Unicode or GBK.")] = None,
+    encoding: Annotated[str | None, typer.Option(help="For files not in Unicode, GBK or Big5.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Read posts from crawlers' exports or any table, score them and store them."""
     from tingchao.cli.wiring import Installation
     from tingchao.core.errors import TingchaoError
+    from tingchao.ingest.importer import Notice
 
     options = import_options(crawled_at, topic, column_map, conversation, date_order, encoding)
     unread: list[str] = []
 
     def report(problem: "Problem") -> None:
         report_problem(problem)
-        if problem.line is None and Path(problem.file) in paths:
+        if problem.line is None and not isinstance(problem, Notice) and Path(problem.file) in paths:
             unread.append(problem.file)
 
     with Installation() as installation, progress_bar() as bar:
@@ -71,7 +72,7 @@ def import_files(
         )
     if receipt.rejected and not receipt.accepted + receipt.duplicates:
         raise TingchaoError("Nothing was imported. Mend what is listed above, and import again.")
-    if receipt.rejected and unread:
+    if unread:
         raise TingchaoError(f"{unread[0]} was not read to its end. Mend it, and import it again.")
 
 
@@ -93,7 +94,7 @@ def import_options(
         "".encode(encoding or "utf-8")
         moment = read_time(crawled_at)[0] if crawled_at else None
     except LookupError:
-        raise TingchaoError(f"There is no encoding {encoding!r}. Try gb18030, big5 or utf-16.") from None
+        raise TingchaoError(f"There is no encoding {encoding!r}. Try gb18030, big5 or cp1252.") from None
     except BadRecord:
         raise TingchaoError(f"--crawled-at takes a time like 2026-03-14T02:05, not {crawled_at!r}.") from None
     return ImportOptions(

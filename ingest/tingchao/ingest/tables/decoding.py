@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import math
 from collections.abc import Iterator
 from typing import IO, Final
 
@@ -12,16 +13,16 @@ from tingchao.ingest.tables.rows import BadFile, BadRow
 
 MAX_LINE_LENGTH: Final = 1_000_000  # characters in a line, a CSV row or a JSON record
 MAX_EXPANSION: Final = 500  # real exports shrink 3 to 30 times
-ALWAYS_UNPACKED: Final = 16 * 2**20
+ALWAYS_UNPACKED: Final = 4 * 2**20
 
 TOO_LONG: Final = f"the row is longer than {MAX_LINE_LENGTH:,} characters"
 UNDECODED: Final = "\udcff"  # stands for bytes that are not text; no encoding yields it
 NOT_TEXT: Final = "the row holds bytes that are not text in the file's encoding. Mend it, or pass --encoding"
 
-_ENCODINGS = ["utf_8", "gb18030", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_ENCODINGS = ["utf_8", "gb18030", "cp950", "utf_16", "utf_32"]  # likeliest first
 _SAMPLE_SIZE = 2**18
 
-codecs.register_error("tingchao.mark", lambda error: (UNDECODED, error.end))  # type: ignore[attr-defined]
+codecs.register_error("tingchao.mark", lambda error: (UNDECODED, error.end))
 
 
 def check_expansion(unpacked: int, packed: int) -> None:
@@ -72,5 +73,7 @@ def _encoding_of(file: IO[bytes]) -> str:
     if len(sample) == _SAMPLE_SIZE:
         # Cut between characters: in none of the encodings does one go on after so low a byte.
         sample = sample[: next((end for end in range(len(sample), 0, -2) if sample[end - 1] < 0x30), None)]
-    match = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
-    return match.encoding if match else "utf_8"
+    # Real posts look as messy as a wrong decoding: so no threshold, and valid UTF-8 is always believed.
+    matches = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=math.inf)
+    ranks = [(m.encoding != "utf_8", m.chaos, _ENCODINGS.index(m.encoding)) for m in matches]
+    return _ENCODINGS[min(ranks)[-1] if ranks else 0]

@@ -7,7 +7,7 @@ from itertools import chain, islice
 
 from tingchao.ingest.tables.decoding import MAX_LINE_LENGTH, NOT_TEXT, UNDECODED
 from tingchao.ingest.tables.grid import HEADER_DEPTH, Cells, header_rank, rows_of
-from tingchao.ingest.tables.rows import BadRow, Header, Row, Vocabulary
+from tingchao.ingest.tables.rows import MAX_COLUMNS, TOO_WIDE, BadRow, Header, Row, Vocabulary
 
 Line = tuple[int, str] | BadRow
 
@@ -36,7 +36,7 @@ def _grid(lines: Iterator[Line], separator: str) -> Iterator[Cells | BadRow]:
         number, line = entry
         taken: list[Line] = []
         if '"' not in line:
-            cells = line.split(separator)
+            cells = line.removesuffix("\n").split(separator)
         else:
             more = _continuation(_with_returned(lines, again), taken)
             try:
@@ -49,8 +49,10 @@ def _grid(lines: Iterator[Line], separator: str) -> Iterator[Cells | BadRow]:
                 cells = _split(iter([line]), separator, strict=False)
         if UNDECODED in line or (taken and any(UNDECODED in cell for cell in cells)):
             yield BadRow(number, NOT_TEXT)
-        elif any(cells := list(map(str.strip, cells))):
-            yield number, cells
+        elif "".join(cells[MAX_COLUMNS:]).strip():
+            yield BadRow(number, TOO_WIDE)
+        elif any(map(str.strip, cells)):
+            yield number, cells[:MAX_COLUMNS]
 
 
 def _split(lines: Iterator[str], separator: str, *, strict: bool) -> list[str]:

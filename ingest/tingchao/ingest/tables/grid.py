@@ -37,8 +37,10 @@ def rows_of(
         return  # a sheet of notes
     header = Header(vocabulary.spell(heading[1]), file_format, sheet)
     first = next(position for position, cell in enumerate(heading[1]) if cell != "")
-    rounded = _was_rounded(top)
-    for entry in chain(sample[sample.index(heading) + 1 :], grid):
+    rounded = _rounded_type(top, file_format)
+    start = sample.index(heading)
+    yield from _lost_above_header(sample[:start])
+    for entry in chain(sample[start + 1 :], grid):
         if isinstance(entry, BadRow):
             yield entry
             continue
@@ -48,7 +50,8 @@ def rows_of(
             yield header
             continue
         if rounded:
-            cells = [_as_rounded(cell) for cell in cells]
+            cells = [_as_rounded(cell) if isinstance(cell, rounded) else cell for cell in cells]
+        cells = [cell.strip() if isinstance(cell, str) else cell for cell in cells]
         if sheet:  # a workbook leaves out empty cells, where a short CSV row has been cut off
             cells = [*cells, *[""] * (len(header.names) - len(cells))]
         yield Row(line, dict(zip(header.names, cells, strict=False)), header, cells)
@@ -63,13 +66,33 @@ def _is_header(cells: Sequence[object], first: int, vocabulary: Vocabulary) -> b
     )
 
 
-def _was_rounded(sample: list[Cells]) -> bool:
-    """Whether a spreadsheet has cut long numbers to 15 digits, which no single one would show."""
-    numbers = {cell for _, cells in sample for cell in cells if _LONG_NUMBER.fullmatch(str(cell))}
-    suspects = {number for number in numbers if isinstance(number, int)} or numbers
-    return all(str(number).endswith("0") for number in suspects) and (
-        len(suspects) >= _ZEROS_THAT_PROVE_ROUNDING or any(isinstance(number, int) for number in suspects)
-    )
+def _lost_above_header(entries: list[Cells | BadRow]) -> Iterator[BadRow]:
+    """Titles and notes go unremarked, but not what looks like a post."""
+    for entry in entries:
+        if isinstance(entry, BadRow):
+            yield entry
+        elif sum(cell != "" for cell in entry[1]) > 2 and _long_numbers([entry]):
+            yield BadRow(entry[0], "the row stands above the header")
+
+
+def _rounded_type(sample: list[Cells], file_format: Format) -> type | None:
+    """The type of the cells in which a spreadsheet has cut long numbers to 15 digits, if it has.
+
+    No single number shows it, but then every one of them ends in 0. Those kept as text are safe:
+    in a workbook by their type, and in CSV by a tab after them.
+    """
+    numbers = _long_numbers(sample)
+    if file_format == "xlsx":
+        return int if {number % 10 for number in numbers if isinstance(number, int)} == {0} else None
+    written = list(map(str, numbers))
+    collapsed = len(written) > len(set(written)) and all(number.endswith("0" * 9) for number in written)
+    if collapsed or len(set(written)) >= _ZEROS_THAT_PROVE_ROUNDING:
+        return str if all(number.endswith("0") for number in written) else None
+    return None
+
+
+def _long_numbers(rows: list[Cells]) -> list[object]:
+    return [cell for _, cells in rows for cell in cells if _LONG_NUMBER.fullmatch(str(cell))]
 
 
 def _as_rounded(cell: object) -> object:

@@ -9,7 +9,7 @@ from typing import IO
 import orjson
 
 from tingchao.ingest.tables.decoding import MAX_LINE_LENGTH, NOT_TEXT, TOO_LONG, UNDECODED, lines_of
-from tingchao.ingest.tables.rows import BadFile, BadRow, Header, Row, Vocabulary
+from tingchao.ingest.tables.rows import MAX_COLUMNS, TOO_WIDE, BadFile, BadRow, Header, Row, Vocabulary
 
 Value = tuple[int, object] | BadRow
 
@@ -22,20 +22,22 @@ _LENIENT = json.JSONDecoder(strict=False)
 
 
 def json_rows(text: IO[str], vocabulary: Vocabulary, *, by_line: bool) -> Iterator[Row | BadRow]:
-    @lru_cache(maxsize=64)
+    @lru_cache(maxsize=256)
     def header_of(keys: tuple[str, ...]) -> Header:
         return Header(vocabulary.spell(keys), "json")
 
     for entry in _lines(text) if by_line else _Document(text).records():
         if isinstance(entry, BadRow):
             yield entry
-        elif isinstance(record := entry[1], dict):
+        elif not isinstance(record := entry[1], dict):
+            yield BadRow(entry[0], "the row is not a JSON object")
+        elif len(record) > MAX_COLUMNS:
+            yield BadRow(entry[0], TOO_WIDE)
+        else:
             header = header_of(keys := tuple(record))
             if header.names != keys:
                 record = dict(zip(header.names, record.values(), strict=True))
             yield Row(entry[0], record, header)
-        else:
-            yield BadRow(entry[0], "the row is not a JSON object")
 
 
 def is_json_lines(head: str, *, named_so: bool) -> bool:
@@ -53,10 +55,10 @@ def _lines(text: IO[str]) -> Iterator[Value]:
             yield entry
             continue
         number, line = entry
-        try:
-            yield number, orjson.loads(line)
-        except orjson.JSONDecodeError:
-            if line.strip():
+        if line and not line.isspace():
+            try:
+                yield number, orjson.loads(line)
+            except orjson.JSONDecodeError:
                 yield _leniently(number, line)
 
 
@@ -92,7 +94,7 @@ class _Document:
             while opening := self._peek():
                 yield from self._object() if opening == "{" else self._list()
         except (ValueError, RecursionError) as error:
-            raise BadFile(f"it cannot be read from line {self._line} on: {_fault(error)}") from None
+            raise self._broken(_fault(error)) from None
 
     def _list(self) -> Iterator[Value]:
         for _ in self._members("[]"):
@@ -106,7 +108,8 @@ class _Document:
 
     def _object(self) -> Iterator[Value]:
         """The records that the object wraps or, if it wraps none, the object itself."""
-        line, fields, wraps = self._line, {}, False
+        line, wraps = self._line, False
+        fields: dict[str, object] = {}
         for _ in self._members("{}"):
             key = str(self._value())
             opening = self._peek()
@@ -115,10 +118,8 @@ class _Document:
                 yield from self._list() if opening == "[" else self._object()
             else:
                 fields[key] = self._value()
-                if len(fields) > 10_000:
-                    raise BadFile(
-                        f"the object on line {line} has over 10,000 fields. Save the rows as a list"
-                    )
+                if len(fields) > MAX_COLUMNS:
+                    raise self._broken(TOO_WIDE)
         if not wraps:
             undecoded = any(isinstance(value, str) and UNDECODED in value for value in fields.values())
             yield BadRow(line, NOT_TEXT) if undecoded else (line, fields)
@@ -149,10 +150,13 @@ class _Document:
         except json.JSONDecodeError as error:
             ran_out = error.msg.startswith("Unterminated") or error.pos - self._position > MAX_LINE_LENGTH
             if ran_out and len(self._buffer) - self._position > MAX_LINE_LENGTH:
-                raise BadFile(f"it cannot be read from line {self._line} on: {TOO_LONG}") from None
+                raise self._broken(TOO_LONG) from None
             raise
         self._advance(end)
         return value
+
+    def _broken(self, reason: str) -> BadFile:
+        return BadFile(f"it cannot be read from line {self._line} on: {reason}")
 
     def _advance(self, end: int) -> None:
         self._line += self._buffer.count("\n", self._position, end)

@@ -15,6 +15,7 @@ from tingchao.ingest.tables.rows import OVERFLOW, BadFile, BadRow, Header, Row, 
 
 SUFFIXES: Final = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx")
 
+_JSON_LINES = (".jsonl", ".ndjson")
 _HEAD_LENGTH = 2**15
 
 
@@ -69,8 +70,10 @@ def _entries(
     with as_text(file, encoding) as text:
         head = text.read(_HEAD_LENGTH).lstrip("\ufeff \t\n")
         text.seek(0)
+        if head.partition("\n")[0].count("\0") > 1 and suffix not in _JSON_LINES:
+            raise BadFile("it is not a table of text. If it is UTF-16, pass --encoding utf-16-le")
         if "json" in suffix or "".join(head[:100].split()).startswith(('{"', '[{"')):
-            by_line = is_json_lines(head, named_so=suffix in (".jsonl", ".ndjson"))
+            by_line = is_json_lines(head, named_so=suffix in _JSON_LINES)
             yield from json_rows(text, vocabulary, by_line=by_line)
         else:
             yield from delimited_rows(lines_of(text), vocabulary)

@@ -4,11 +4,15 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, Final, Literal, NamedTuple
 
 from tingchao.core.errors import TingchaoError
 
 Format = Literal["csv", "json", "xlsx"]
+
+MAX_COLUMNS: Final = 1_000
+TOO_WIDE: Final = f"the row has more than {MAX_COLUMNS:,} fields"
+OVERFLOW: Final = "the row has more cells than the header. Put a text that holds the separator in quotes"
 
 _WORD_BREAKS = re.compile(r"(?<!^)_|[\s\ufeff:-]")  # a leading underscore counts: `_id` is not `id`
 
@@ -42,9 +46,6 @@ class BadRow(NamedTuple):
 
 class BadFile(TingchaoError):
     """The rest of a file cannot be read. The message names neither the file nor its content."""
-
-
-OVERFLOW = "the row has more cells than the header. Put a text that holds the separator in quotes"
 
 
 class Vocabulary:

@@ -14,11 +14,10 @@ from zipfile import ZipFile
 
 from tingchao.ingest.tables.decoding import MAX_LINE_LENGTH, check_expansion
 from tingchao.ingest.tables.grid import Cells, rows_of
-from tingchao.ingest.tables.rows import BadFile, BadRow, Header, Row, Vocabulary
+from tingchao.ingest.tables.rows import MAX_COLUMNS, BadFile, BadRow, Header, Row, Vocabulary
 
 MAX_UNPACKED: Final = 8 * 2**30
 MAX_SHARED_TEXT: Final = 512 * 2**20  # the one part that has to be held in memory
-MAX_COLUMNS: Final = 1_000
 
 _BUILT_IN_DATES = {*range(14, 18), *range(27, 32), 36, *range(50, 55), 57, 58}
 _BUILT_IN_DATE_TIME = 22
@@ -73,7 +72,7 @@ class _Workbook:
                 if column < MAX_COLUMNS:
                     cells += [""] * (column - len(cells))
                     cells.append(self._value(cell))
-            if cells.count("") < len(cells):
+            if any(str(cell).strip() for cell in cells):
                 yield line, cells
 
     def _value(self, cell: Element) -> object:
@@ -95,7 +94,7 @@ class _Workbook:
             return self._texts[int(value)]
         if value and kind == "n":
             return self._number(value, cell.get("s", "0"))
-        return ("TRUE" if value == "1" else "FALSE") if kind == "b" else value.strip()
+        return ("TRUE" if value == "1" else "FALSE") if kind == "b" else value
 
     def _number(self, written: str, style: str) -> object:
         number = float(written)
@@ -155,7 +154,7 @@ class _Workbook:
 
 def _text_of(item: Element) -> str:
     # Plain text is a `t`, formatted text a row of `r`. The rest holds pronunciation guides.
-    text = "".join("".join(run.itertext()) for run in item if run.tag.endswith(("}t", "}r"))).strip()
+    text = "".join("".join(run.itertext()) for run in item if run.tag.endswith(("}t", "}r")))
     return _ESCAPE.sub(lambda code: chr(int(code[1], 16)), text) if "_x" in text else text
 
 

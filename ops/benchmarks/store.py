@@ -18,7 +18,6 @@ from multiprocessing.synchronize import Event
 from typing import get_args
 
 from benchmarks.corpus import TOPICS, invented_records, open_store
-
 from tingchao.core.filter import Filter
 from tingchao.core.store import Order, Store
 from tingchao.store.elastic import ElasticStore

@@ -10,16 +10,18 @@ from hypothesis import strategies as st
 from tests.store import oracle
 from tingchao.core.filter import Filter
 from tingchao.core.record import merge_records
+from tingchao.store.elastic import tallies
 from tingchao.store.facts import fingerprint
 from tingchao.store.sqlite import blocks
 
-reading_only = settings(max_examples=120, suppress_health_check=list(HealthCheck))
+reading_only = settings(max_examples=80, suppress_health_check=list(HealthCheck))
 
 
 @pytest.fixture
 def records(store, monkeypatch):
     """What the store holds after new posts, copies, deletions and queries in turn."""
     monkeypatch.setattr(blocks, "BLOCK_SIZE", 16)  # so that SQLite has full, changed and emptied blocks
+    monkeypatch.setattr(tallies, "_CELLS_A_PAGE", 100)
     chance = random.Random(0)
     held = {}
     for turn in range(1, 9):

@@ -5,6 +5,7 @@ Elasticsearch 9 accepts.
 """
 
 import logging
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Final, NamedTuple
 from urllib.parse import urlsplit
@@ -22,6 +23,7 @@ CONFLICT: Final = 409
 NOT_FOUND: Final = 404
 
 _BULK_BYTES: Final = 4 * 2**20
+_STARTING: Final = ("no_shard_available_action_exception", "illegal_index_shard_state_exception")
 
 # It logs every request, and every failure that is also raised here.
 logging.getLogger("elastic_transport").setLevel(logging.ERROR)
@@ -107,11 +109,17 @@ class Client:
 
     def fetch(self, index: str, ids: Sequence[str], field: str) -> list[Json]:
         """The documents that exist, with one field. Sees writes that a search does not see yet."""
-        documents = self.request("POST", f"/{index}/_mget?_source_includes={field}", {"ids": ids})["docs"]
-        for document in documents:
-            if error := document.get("error"):  # to take it for absent would be a wrong answer
+        deadline = time.monotonic() + self._timeout
+        while True:
+            documents = self.request("POST", f"/{index}/_mget?_source_includes={field}", {"ids": ids})["docs"]
+            # A document that could not be read must not be taken for an absent one.
+            error = next((document["error"] for document in documents if "error" in document), None)
+            if error is None:
+                return [document for document in documents if document["found"]]
+            # Writes wait for a shard that is starting, as after another process's set-up. Reads do not.
+            if _kind(error) not in _STARTING or time.monotonic() > deadline:
                 raise self.failure(NOT_FOUND if _kind(error) == "index_not_found_exception" else 503, error)
-        return [document for document in documents if document["found"]]
+            time.sleep(0.1)
 
     def bulk(self, index: str, actions: Iterable[Action]) -> list[int]:
         """The status of each item. Raises if any failed, other than by a conflict or by being absent."""

@@ -113,10 +113,6 @@ class Indices:
             if name in missing:
                 with _unless("resource_already_exists_exception"):
                     self._client.request("PUT", f"/{name}")
-        # The process that lost a race to create an index was answered before its shards had started.
-        self._client.request(
-            "GET", f"/_cluster/health/{','.join(self._names.values())}?wait_for_status=yellow"
-        )
         self._checked = True
 
     def drop(self) -> None:

@@ -19,7 +19,7 @@ from tingchao.store.elastic.documents import Documents
 from tingchao.store.elastic.indices import MAPPING_VERSION, Indices, document_id
 from tingchao.store.elastic.queries import BY_TIME_AND_KEY, SCORED, SORTS, query
 from tingchao.store.elastic.state import ElasticState
-from tingchao.store.elastic.tallies import cells, histogram, moment_of, tallies
+from tingchao.store.elastic.tallies import GROUP_FIELDS, cells, largest_groups, summed
 from tingchao.store.facts import MAX_PAGE_END, changes, in_chunks
 from tingchao.store.settings import ElasticsearchSettings
 
@@ -102,7 +102,16 @@ class ElasticStore:
         every: timedelta | None = None,
         top: int | None = None,
     ) -> list[Tally]:
-        return tallies(self._client, self._posts, where, by, every, top)
+        if every and every < timedelta(days=1):
+            where = where.but(timed=True)
+        if by is None or top is None:
+            return summed(cells(self._client, self._posts, query(where), by, every))
+        kept = set(largest_groups(self._client, self._posts, query(where), by, top))
+        of_kept = query(where, {"terms": {GROUP_FIELDS[by]: sorted(kept)}})
+        # Their posts may belong to other groups as well.
+        return summed(
+            cell for cell in cells(self._client, self._posts, of_kept, by, every) if cell.group in kept
+        )
 
     def page(
         self, where: Filter, *, order: Order = "newest", limit: int = 50, offset: int = 0
@@ -125,9 +134,8 @@ class ElasticStore:
 
     def hours_written(self, since: datetime, run: str = LIVE) -> list[datetime]:
         written = {"range": {"internal.written_at": {"gte": in_beijing(since).timestamp()}}}
-        axes = {"start": histogram(timedelta(hours=1))}
-        found = cells(self._client, self._posts, query(Filter(run=run), written), axes)
-        return sorted(moment_of(key["start"]) for key, _ in found)
+        found = cells(self._client, self._posts, query(Filter(run=run), written), None, timedelta(hours=1))
+        return sorted({cell.start for cell in found if cell.start})
 
     def delete(self, where: Filter) -> int:
         self.refresh()

@@ -1,82 +1,84 @@
-"""Exact counts by group, time and label, from aggregations."""
+"""Exact counts by group, time and label. Composite aggregations are paged, so no result is too large."""
 
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime, timedelta
-from typing import Any, Final
+from typing import Final, NamedTuple
 
 from tingchao.core.analysis import LABELS
 from tingchao.core.clock import BEIJING
-from tingchao.core.filter import Filter
 from tingchao.core.store import Grouping, Tally
 from tingchao.store.elastic.client import Client, Json
-from tingchao.store.elastic.queries import query
 
-_GROUP_FIELDS: Final = {"topic": "topics", "conversation": "conversation", "target": "targets"}
-_PAGE: Final = 20_000
+GROUP_FIELDS: Final = {"topic": "topics", "conversation": "conversation", "target": "targets"}
+
+_CELLS_A_PAGE = 20_000
 
 
-def tallies(
-    client: Client, index: str, where: Filter, by: Grouping | None, every: timedelta | None, top: int | None
-) -> list[Tally]:
-    if every and every < timedelta(days=1):
-        where = where.model_copy(update={"timed": True})
-    matching = query(where)
-    kept = None
-    if by and top is not None:
-        terms = {"field": _GROUP_FIELDS[by], "size": top, "shard_size": 10 * top + 1000}
-        answer = client.search(index, {"size": 0, "query": matching, "aggs": {"top": {"terms": terms}}})
-        kept = {bucket["key"] for bucket in answer["aggregations"]["top"]["buckets"]}
-        matching = query(where, {"terms": {_GROUP_FIELDS[by]: sorted(kept)}})
-    time = {"start": histogram(every)} if every else {}
-    found: dict[tuple[str | None, int | None], Tally] = {}
-    sizes: Counter[str | None] = Counter()
+class Cell(NamedTuple):
+    """The posts of one group and time bucket that have the same labels."""
 
-    def add(key: Json, count: int) -> Tally:
-        group, start = key.get("group"), key.get("start")
-        if (group, start) not in found:
-            found[group, start] = Tally(group, None if start is None else moment_of(start))
-        found[group, start].posts += count
-        sizes[group] += count
-        return found[group, start]
+    group: str | None
+    start: datetime | None
+    labels: dict[str, str]  # by task
+    posts: int
 
+
+def largest_groups(client: Client, index: str, matching: Json, by: Grouping, top: int) -> list[str]:
+    # Each shard nominates far more groups than are wanted. Their sizes are then counted afresh.
+    terms = {"field": GROUP_FIELDS[by], "size": max(top, 1), "shard_size": 10 * top + 1000}
+    answer = client.search(index, {"size": 0, "query": matching, "aggs": {"top": {"terms": terms}}})
+    return [bucket["key"] for bucket in answer["aggregations"]["top"]["buckets"]][:top]
+
+
+def cells(
+    client: Client, index: str, matching: Json, by: Grouping | None, every: timedelta | None
+) -> Iterator[Cell]:
+    time = {"start": _histogram(every)} if every else {}
     if by == "target":
         for label in LABELS["stance"]:
-            for key, count in cells(
-                client, index, matching, {"group": {"terms": {"field": f"stance.{label}"}}, **time}
-            ):
-                if kept is None or key["group"] in kept:
-                    add(key, count).stance[label] += count
-    else:
-        group = {"group": {"terms": {"field": _GROUP_FIELDS[by]}}} if by else {}
-        for key, count in cells(
-            client, index, matching, {**group, **time, "labels": {"terms": {"field": "internal.labels"}}}
-        ):
-            if kept is None or key["group"] in kept:
-                tally = add(key, count)
-                for counter, label in zip(
-                    (tally.bullying, tally.ethics, tally.category), key["labels"].split(","), strict=True
-                ):
-                    if label:
-                        counter[label] += count
-    return sorted(found.values(), key=lambda tally: (-sizes[tally.group], tally.group, tally.start))
+            for key, posts in _buckets(client, index, matching, {"group": _terms(f"stance.{label}"), **time}):
+                yield Cell(key["group"], _start(key), {"stance": label}, posts)
+        return
+    group = {"group": _terms(GROUP_FIELDS[by])} if by else {}
+    for key, posts in _buckets(
+        client, index, matching, {**group, **time, "labels": _terms("internal.labels")}
+    ):
+        labels = zip(("bullying", "ethics", "category"), key["labels"].split(","), strict=True)
+        yield Cell(key.get("group"), _start(key), {task: label for task, label in labels if label}, posts)
 
 
-def histogram(every: timedelta) -> Json:
-    minutes = every // timedelta(minutes=1)
-    return {"date_histogram": {"field": "created_at", "fixed_interval": f"{minutes}m", "time_zone": "+08:00"}}
+def summed(found: Iterator[Cell]) -> list[Tally]:
+    tallies: dict[tuple[str | None, datetime | None], Tally] = {}
+    sizes: Counter[str | None] = Counter()
+    for group, start, labels, posts in found:
+        tally = tallies.get((group, start)) or tallies.setdefault((group, start), Tally(group, start))
+        tally.posts += posts
+        sizes[group] += posts
+        for task, label in labels.items():
+            getattr(tally, task)[label] += posts
+    return sorted(tallies.values(), key=lambda tally: (-sizes[tally.group], tally.group, tally.start))
 
 
-def moment_of(milliseconds: int) -> datetime:
-    return datetime.fromtimestamp(milliseconds // 1000, BEIJING)
-
-
-def cells(client: Client, index: str, matching: Json, axes: dict[str, Json]) -> Iterator[tuple[Json, int]]:
-    composite: dict[str, Any] = {"size": _PAGE, "sources": [{name: axis} for name, axis in axes.items()]}
+def _buckets(client: Client, index: str, matching: Json, axes: Json) -> Iterator[tuple[Json, int]]:
+    composite = {"size": _CELLS_A_PAGE, "sources": [{name: axis} for name, axis in axes.items()]}
     while True:
         body = {"size": 0, "query": matching, "aggs": {"cells": {"composite": composite}}}
         page = client.search(index, body)["aggregations"]["cells"]
         yield from ((bucket["key"], bucket["doc_count"]) for bucket in page["buckets"])
-        if len(page["buckets"]) < _PAGE:
+        if len(page["buckets"]) < _CELLS_A_PAGE:
             return
         composite["after"] = page["after_key"]
+
+
+def _terms(field: str) -> Json:
+    return {"terms": {"field": field}}
+
+
+def _histogram(every: timedelta) -> Json:
+    minutes = every // timedelta(minutes=1)
+    return {"date_histogram": {"field": "created_at", "fixed_interval": f"{minutes}m", "time_zone": "+08:00"}}
+
+
+def _start(key: Json) -> datetime | None:
+    return datetime.fromtimestamp(key["start"] // 1000, BEIJING) if "start" in key else None

@@ -70,6 +70,7 @@ def test_other_fields_of_a_native_row_are_ignored():
     ("fields", "reason"),
     [
         ({"id": None}, "no id"),
+        ({"id": "NULL"}, "no id"),
         ({"id": "x" * 201}, "200"),
         ({"id": ["1"]}, "string"),
         ({"text": None}, "no text"),

@@ -184,11 +184,23 @@ def test_a_table_of_comments_is_not_taken_for_copies_of_their_post(tmp_path):
     table = "微博id,微博正文,发布时间,评论内容,评论时间\n" + "".join(
         f"X00gf00TM,原文,2026-03-01,{text},2026-03-14\n" for text in "甲乙甲"
     )
-    posts, _ = read(saved(tmp_path / "a.csv", table))
+    posts, receipt = read(saved(tmp_path / "a.csv", table))
+    assert "no id column" in receipt.problems[0].reason
     assert [(post.text, post.created_at.day, post.conversation) for post in posts] == [
         (text, 14, "5900010070003458") for text in "甲乙甲"
     ]
     assert posts[0].id == posts[2].id != posts[1].id
+
+
+def test_posts_with_their_authors_profile_are_not_skipped_as_profiles(tmp_path):
+    path = saved(
+        tmp_path / "a.csv",
+        "微博id,昵称,性别,发布日期,发布时间,留言,评论\n1,虚构,女,2026/3/14,2:05:09,你好,3\n",
+    )
+    (post,), _ = read(path, columns={"text": "留言"})
+    assert (gist([post]), post.kind, post.comments) == ([native()], "post", 3)
+    saved(path, path.read_bytes().replace(",评论".encode(), b",n"))
+    assert "--map text=" in read(path)[1].problems[0].reason
 
 
 def test_mapped_columns(tmp_path):

@@ -22,11 +22,11 @@ _POST_TEXTS = _names(
 _USUAL: Final[dict[str, tuple[str, ...]]] = {
     "id": ("id", *_POST_IDS, "_id", "idstr", "编号"),
     "created_at": _names(
-        "完整日期 created_at create_date_time 发布时间 發布時間 發佈時間 发表时间 发帖时间 发博时间 创建时间"
+        "完整日期 created_at create_date_time 发布日期 发布时间 發布時間 發佈時間 发表时间 发帖时间 发博时间"
         " 评论时间 publish_time published_at posted_at post_time created_time create_time pub_time pub_date"
-        " published created datetime timestamp 发布日期 publish_date 日期 date 时间 時間 time"
+        " published created datetime timestamp 创建时间 publish_date 日期 date 时间 時間 time"
     ),
-    "clock": _names("时间 時間 time"),  # where the day has a column of its own
+    "clock": _names("发布时间 时间 時間 time"),  # where the day has a column of its own
     "text": (*_POST_TEXTS, *_COMMENT_TEXTS, "评论", "comment"),
     "author": _names(
         "author user_id uid author_id creator_hash 用户id 作者id 博主id user comment_user"
@@ -68,17 +68,17 @@ KNOWN_NAMES: Final = frozenset(name for table in (_USUAL, _OF_COMMENTS) for v in
 WEIBO_ID_NAMES: Final = frozenset({"微博id", "weibo_id", "mid", "bid", "mblogid"})  # may be spelled in base62
 
 
-def holds_comments(names: Set[str]) -> bool:
+def holds_comments(names: Set[str], chosen: Mapping[str, str]) -> bool:
     if _NATIVE.issubset(names):
         return False
-    # Beside a post's text, a column named 评论 is a count.
-    bare = ("评论", "comment") if names.isdisjoint(_POST_TEXTS) else ()
-    return not names.isdisjoint((*_COMMENT_IDS, *_COMMENT_TEXTS, *bare))
+    # Beside another text, a column named 评论 is a count.
+    text = chosen.get("text") or next((name for name in _USUAL["text"] if name in names), None)
+    return text in ("评论", "comment") or not names.isdisjoint((*_COMMENT_IDS, *_COMMENT_TEXTS))
 
 
 def find_columns(names: Set[str], chosen: Mapping[str, str]) -> dict[str, str]:
     """The column of each field that has one. `chosen` overrides the usual names."""
-    usual = _USUAL | _OF_COMMENTS if holds_comments(names) else _USUAL
+    usual = _USUAL | _OF_COMMENTS if holds_comments(names, chosen) else _USUAL
     if _NATIVE.issubset(names):
         usual = usual | {"created_at": ("created_at",), "topic": ("topic",)}
     columns = {field: name for field, name in chosen.items() if name in names}

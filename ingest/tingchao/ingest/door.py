@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
+from typing import Final
 
 from tingchao.core.errors import BadRecord
 from tingchao.core.post import MAX_NAME_LENGTH, Kind, Post, Precision
@@ -13,7 +14,7 @@ from tingchao.ingest.counts import read_count
 from tingchao.ingest.ids import DamagedId, decimal_id, read_id
 from tingchao.ingest.times import DateOrder, read_time
 
-MAX_TOPICS = 100
+MAX_TOPICS: Final = 1_000
 
 _WEIBO = {"微博": "weibo", "新浪微博": "weibo", "sina weibo": "weibo", "sina": "weibo"}
 _SPREADSHEET_ERRORS = frozenset({"#NAME?", "#VALUE!", "#REF!", "#DIV/0!"})
@@ -66,7 +67,7 @@ class Door:
     def admit(self, draft: Draft, date_order: DateOrder | None = None) -> Post:
         """Raises `BadRecord`, with a reason that quotes nothing personal."""
         post_id = read_id(draft.id)
-        if post_id is None and not draft.invents_id:
+        if (post_id or "").lower() in _NOTHING and not draft.invents_id:
             raise BadRecord("the row has no id")
         crawled_at = self._crawl_time(draft)
         created_at, precision = read_time(draft.created_at, crawled_at, date_order)
@@ -139,7 +140,7 @@ def _text(draft: Draft) -> str:
         return clean_plain_text(text) if draft.is_plain else clean_text(text, draft.mentioned)
     if text is None:
         raise BadRecord("the row has no text")
-    if isinstance(text, Mapping | list | bool) or text != text:
+    if isinstance(text, Mapping | list | bool) or text != text:  # NaN is how pandas writes "nothing"
         raise BadRecord("the text must be a string")
     return str(text)  # "666" is a post, and a spreadsheet makes it a number
 
@@ -172,8 +173,8 @@ def _reference(value: object) -> str | None:
 
 
 def _topic_names(values: Sequence[object]) -> list[str]:
-    if len(values) > 10 * MAX_TOPICS:
-        raise BadRecord(f"the row names more than {10 * MAX_TOPICS:,} topics")
+    if len(values) > MAX_TOPICS:
+        raise BadRecord(f"the row names more than {MAX_TOPICS:,} topics")
     return [topic for name in map(_name, values) if name for topic in _topics_in(name)]
 
 

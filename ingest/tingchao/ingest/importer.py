@@ -113,7 +113,7 @@ class _Reading:
 
     def _posts_in(self, file: IO[bytes], path: Path) -> Iterator[Post]:
         date_order = cache(lambda: self._date_order_of(path))
-        is_empty = True
+        is_empty, lacks_ids = True, False
         for entry in self._drafts(file, path):
             is_empty = False
             if entry is None:
@@ -121,12 +121,15 @@ class _Reading:
             elif isinstance(entry, Problem):
                 self._reject(entry)
             else:
+                lacks_ids |= entry.draft.invents_id and entry.draft.id is None
                 try:
                     yield self._admit(entry.draft, date_order)
                 except BadRecord as error:
                     self._reject(_problem(path, entry.line, error, entry.sheet))
         if is_empty:
             self._mention(path, "it has no rows under a header")
+        if lacks_ids:
+            self._mention(path, "no id column was found, so rows alike in time, author and text are one post")
 
     def _admit(self, draft: Draft, date_order: Callable[[], DateOrder | None]) -> Post:
         try:

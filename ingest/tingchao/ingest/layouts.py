@@ -55,15 +55,11 @@ def layout_of(header: Header, path: PurePath, chosen: Mapping[str, str]) -> Layo
     if exporter:  # `--map` may be meant for other files in the same folder
         chosen = {**exporter.columns, **{field: name for field, name in chosen.items() if name in names}}
     columns = find_columns(names, chosen)
-    if (
-        "text" not in columns
-        and len(names & _PROFILE_NAMES) > 1
-        and not names & {"note_id", "bid", "mblogid"}
-    ):
+    if _is_profile(names, columns):
         return lambda row: None
     _require_columns(header, columns, chosen)
     read = _Columns(
-        columns, holds_comments(names), invents_ids="id" not in columns and header.format != "json"
+        columns, holds_comments(names, chosen), invents_ids="id" not in columns and header.format != "json"
     )
 
     def layout(row: Row) -> Draft:
@@ -75,6 +71,12 @@ def layout_of(header: Header, path: PurePath, chosen: Mapping[str, str]) -> Layo
         return draft
 
     return layout
+
+
+def _is_profile(names: frozenset[str], columns: Mapping[str, str]) -> bool:
+    """Posts may have their author's profile beside them, and a text under a name that is not known."""
+    is_dated = "created_at" in columns and not {"_id", "nick_name"} <= names  # nghuyong dates its accounts
+    return len(names & _PROFILE_NAMES) > 1 and "text" not in columns and not is_dated
 
 
 def _require_columns(header: Header, columns: Mapping[str, str], chosen: Mapping[str, str]) -> None:

@@ -29,7 +29,7 @@ class Analyzer(FakeAnalyzer):
     def analyze(self, passages):
         if FAULT == "fatal post" and any("fatal" in passage.text for passage in passages):
             os.kill(os.getpid(), signal.SIGKILL)
-        if FAULT == "slow model":
+        if FAULT == "slow lanes":
             time.sleep(0.01 * len(passages))
         if FAULT == "mended model":
             return [self._analysis(passage) for passage in passages]
@@ -61,7 +61,7 @@ async def getmany(consumer, active_partitions, timeout):
 def check_claims(posts, run):
     with CUE.open("a") as checked:
         checked.writelines(f"{run} {post.id}\n" for post in posts)
-    if FAULT == "claims hang":
+    if FAULT == "slow lanes":
         time.sleep(FOREVER)
 
 

@@ -1,5 +1,6 @@
 """Settings for Kafka and for the metrics endpoint."""
 
+import re
 from typing import Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, FilePath, SecretStr, model_validator
@@ -12,7 +13,7 @@ _SERVER = r"(\[[0-9a-fA-F:]+\]|[\w.-]+)(:\d{1,5})?"
 class KafkaSettings(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    bootstrap_servers: str | None = Field(default=None, pattern=rf"^{_SERVER}(, *{_SERVER})*$")
+    bootstrap_servers: str | None = None
     prefix: str = Field(default="tingchao", pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$")
     partitions: int = Field(default=12, ge=1, le=1000)  # a lane; also the most workers that can share it
     keep_days: float = Field(default=7, ge=0, le=3650)  # for stored posts; the others are kept until they are
@@ -33,6 +34,8 @@ class KafkaSettings(BaseModel):
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
+        if not all(re.fullmatch(_SERVER, server) for server in self.servers):
+            raise ValueError("`bootstrap_servers` takes host:port, with commas between several")
         if bool(self.username) != bool(self.password):
             raise ValueError("`username` and `password` go together")
         if self.key_file and not self.cert_file:

@@ -23,7 +23,7 @@ class Position:
         if offset > self._expected:
             raise TingchaoError(
                 f"Partition {self.partition} of {self.topic} jumps from offset {self._expected} to {offset}. "
-                "Check that Kafka neither expires nor compacts the topic, and that no transaction writes to it."
+                "Check that Kafka neither expires nor compacts the topic, and that it takes no transactions."
             )
         is_new = offset == self._expected
         self._expected += is_new

@@ -33,6 +33,7 @@ class Backend:
     hindsight: Hindsight
     intake: Intake
     demo: bool = False  # the posts are invented, and every page says so
+    exact: bool = False  # ask the store every time: a script expects to read what it has just written
     clock: Clock = now
     answers: SharedAnswers = field(default_factory=SharedAnswers)
 
@@ -49,6 +50,8 @@ def shared(
     ) -> Callable[Concatenate[Backend, Arguments], Answer]:
         @functools.wraps(query)
         def ask(backend: Backend, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Answer:
+            if backend.exact:
+                return query(backend, *args, **kwargs)
             question = (query, args, *kwargs.items())
             return backend.answers.get(question, lambda: query(backend, *args, **kwargs), patience)
 

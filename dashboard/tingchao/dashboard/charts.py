@@ -138,7 +138,7 @@ def split(parts: dict[str, int]) -> Iterator[Box]:
 def share_lines(buckets: Sequence[Bucket]) -> ShareLines:
     shares = [b.abusive.value if b.abusive.total >= FEWEST_FOR_A_SHARE else None for b in buckets]
     highest = max(share or 0 for share in (*shares, *(bucket.tolerated for bucket in buckets)))
-    top = next(top for top in (0.1, 0.2, 0.3, 0.4, 0.6, 0.8, 1.0) if top >= min(highest, 1))
+    top = next(top for top in (0.1, 0.2, 0.3, 0.4, 0.6, 0.8, 1.0) if top >= min(1.1 * highest, 1))
     slot = 100 / len(buckets)
 
     def point(place: float, share: float) -> str:
@@ -169,9 +169,8 @@ def _runs(values: Sequence[float | None]) -> Iterator[list[tuple[int, float]]]:
 
 def _round_up(value: int) -> int:
     """The top of an axis whose middle is a round number too."""
-    return next(
-        n * 10**power for power in count() for n in (2, 4, 6, 8, 10, 12, 16) if n * 10**power >= value
-    )
+    tops: Iterator[int] = (n * 10**power for power in count() for n in (2, 4, 6, 8, 10, 12, 16))
+    return next(top for top in tops if top >= value)
 
 
 def _short(number: int) -> str:

@@ -30,8 +30,9 @@ def create_app(backend: Backend, settings: DashboardSettings) -> FastAPI:
         openapi_url="/api/v1/openapi.json",
         docs_url=None,
         redoc_url=None,
-        exception_handlers=dict.fromkeys(FAILURES, refusal),
     )
+    for failure in FAILURES:
+        app.add_exception_handler(failure, refusal)
     app.state.backend = backend
     app.state.throttle = Throttle(backend.clock)
     app.add_middleware(Guard, backend=backend, settings=settings)

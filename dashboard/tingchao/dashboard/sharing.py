@@ -18,6 +18,7 @@ _MOST_KEPT: Final = 256
 class _Slot:
     lock: threading.Lock = field(default_factory=threading.Lock)
     answer: Any = None
+    took: float = 0.0
     fresh_until: float = float("-inf")
     usable_until: float = float("-inf")
 
@@ -39,7 +40,9 @@ class SharedAnswers:
                 if (began := self._timer()) >= slot.fresh_until:
                     slot.answer = compute()
                     ended = self._timer()
-                    life = min(max(patience * (ended - began), _SHORTEST_LIFE), _LONGEST_LIFE)
+                    # The quicker of the last two, so that a cold start or a hiccup does not freeze a page.
+                    cost, slot.took = min(slot.took, ended - began), ended - began
+                    life = min(max(patience * cost, _SHORTEST_LIFE), _LONGEST_LIFE)
                     slot.fresh_until, slot.usable_until = ended + life, ended + life + _LONGEST_LIFE
             finally:
                 slot.lock.release()

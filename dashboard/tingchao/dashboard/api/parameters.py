@@ -1,5 +1,6 @@
 """What routes ask FastAPI for."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from fastapi import Depends, Query
@@ -11,7 +12,7 @@ from tingchao.dashboard.queries.scope import Scope, View, scope_of
 
 async def _backend(request: Request) -> Backend:
     backend: Backend = request.app.state.backend
-    return backend
+    return replace(backend, exact=True)
 
 
 TheBackend = Annotated[Backend, Depends(_backend)]

@@ -5,6 +5,7 @@ from typing import Any, Final
 from fastapi import APIRouter
 from starlette.responses import RedirectResponse, Response
 
+from tingchao.core.filter import Filter
 from tingchao.core.topics import watched_topics
 from tingchao.dashboard.api.posts import Paging
 from tingchao.dashboard.page import Page, ThisPage
@@ -50,7 +51,9 @@ def subject(page: ThisPage) -> Response:
     def load() -> dict[str, Any]:
         backend, scope, where = page.backend, page.scope, page.scope.where
         distinctive = distinctive_phrases(backend, where, _PHRASES)
+        opening = where.conversation and Filter(run=where.run, ids=(where.conversation,))
         return _headlines(page) | {
+            "opening": posts(backend, opening, "oldest", 1) if opening else [],
             "course": stance_course(backend, scope, page.read(AroundMoment).moment),
             "distinctive": bool(distinctive),
             "phrases": distinctive or top_phrases(backend, where, _PHRASES),

@@ -71,7 +71,7 @@ def incident(page: ThisPage, id: str) -> Response:
             "timeline": timeline(backend, scope),
             "history": history(found),
             "flagged": flagged.model_dump(exclude_defaults=True),
-            "posts": posts(backend, flagged, "newest", 8) if has_posts else None,
+            "posts": posts(backend, flagged, "newest", 6) if has_posts else None,
             "waves": waves(backend, flagged, 3) if has_posts else [],
             "silences": [s for s in active_silences(state, backend.clock()) if found.is_silenced_by(s)],
             "tomorrow": backend.clock() + DAY,

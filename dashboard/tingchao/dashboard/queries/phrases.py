@@ -11,7 +11,6 @@ import rjieba
 
 from tingchao.core.analysis import ABUSIVE
 from tingchao.core.filter import Filter
-from tingchao.core.record import Record
 from tingchao.core.text import MASKED_HANDLE, fold
 from tingchao.dashboard.backend import LEISURELY, Backend, shared
 from tingchao.dashboard.queries.counts import Share
@@ -24,12 +23,12 @@ _LONGEST_READ: Final = 280
 _FEWEST_POSTS: Final = 2
 _SAME_POSTS: Final = 0.7  # above this overlap, two phrases are parts of one sentence
 _DECORATION = re.compile(rf"#[^#]{{1,64}}#|\[[^\[\]]{{1,12}}\]|{MASKED_HANDLE}|https?://[!-~]+")
-# The first letters of jieba's tags for nouns, verbs, adjectives, idioms, set phrases and abbreviations.
+# How jieba's tags begin for nouns, verbs, adjectives, idioms, set phrases and abbreviations.
 _CONTENT_TAGS: Final = ("n", "v", "a", "i", "l", "j", "eng")
-_EMPTY_WORDS: Final = frozenset(
-    """没有 不是 就是 还是 还有 知道 觉得 感觉 应该 可能 不能 不会 不要 不用 不了 需要 时候 出来 起来 看到 看看
-    看着 开始 东西 事情 问题 有点 是不是 有没有 能不能 有人 只能 直接 肯定 人家 大家 意思 样子 好像 可以 希望
-    真是 哈哈哈 哈哈哈哈 the and for that this with you are was not but have""".split()  # noqa: SIM905
+_EMPTY_WORDS = re.compile(
+    "[不就还真只]是|是不是|[没还]有|有没有|有[点人]|不[能会要用了]|能不能|[可只]能|可以|应该|需要|"
+    "知道|觉得|感觉|希望|[出起]来|看[到看着]|开始|时候|东西|事情|问题|意思|样子|直接|肯定|好像|[人大]家|"
+    "哈+|the|and|for|that|this|with|you|are|was|not|but|have"
 )
 
 
@@ -71,15 +70,18 @@ def distinctive_phrases(backend: Backend, where: Filter, limit: int) -> list[Phr
 def phrases_in(text: str) -> set[str]:
     """The content words of a text and their adjacent pairs, folded as the search folds them."""
     tagged = rjieba.tag(_DECORATION.sub(" ", fold(text[:_LONGEST_READ])))
-    words = [
-        word if tag.startswith(_CONTENT_TAGS) and word.isalpha() and word not in _EMPTY_WORDS else ""
-        for word, tag in tagged
-    ]
+    words = [word if _carries_meaning(word, tag) else "" for word, tag in tagged]
     pairs = (first + second for first, second in pairwise(words) if first and second)
     return {
         *(word for word in words if len(word) >= (3 if word.isascii() else 2)),
         *(pair for pair in pairs if len(pair) >= 3),
     }
+
+
+def _carries_meaning(word: str, tag: str) -> bool:
+    # Verbs of one character, such as 是 and 要, mostly join other words.
+    is_content = tag.startswith(_CONTENT_TAGS) and not (tag.startswith("v") and len(word) == 1)
+    return is_content and word.isalpha() and not _EMPTY_WORDS.fullmatch(word)
 
 
 @shared(LEISURELY)
@@ -121,7 +123,7 @@ def _distinct(ranked: Iterable[str], sample: _Sample, rest: _Sample | None, limi
 
 
 def _sample(backend: Backend, where: Filter) -> _Sample:
-    records: list[Record] = backend.store.page(where, order="random", limit=SAMPLE_SIZE)
+    records = backend.store.page(where, order="random", limit=SAMPLE_SIZE)
     sample = _Sample(len(records))
     for number, record in enumerate(records):
         for text in phrases_in(record.post.own_text):

@@ -80,13 +80,6 @@ class Scope:
     def starts(self) -> list[datetime]:
         return [self.start + n * self.step for n in range((self.end - self.start) // self.step)]
 
-    @property
-    def previous(self) -> Filter | None:
-        """The same conditions for the equally long time before. Nothing comes before all time."""
-        if (since := self.where.since) is None:
-            return None
-        return self.where.but(since=since - ((self.where.until or self.end) - since), until=since)
-
     def between(self, since: datetime, until: datetime) -> Filter:
         """The matching posts of a part of the period."""
         since = max(since, self.where.since or since)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from tingchao.core.analysis import LABELS, Task
+from tingchao.core.clock import floor_time
 from tingchao.core.filter import Filter
 from tingchao.dashboard.backend import Backend
 from tingchao.dashboard.queries.counts import Share, total
@@ -31,13 +32,24 @@ class Summary(Figures):
 
 
 def summary(backend: Backend, scope: Scope) -> Summary:
-    previous = scope.previous
-    return Summary(**vars(_figures(backend, scope.where)), previous=previous and _figures(backend, previous))
+    earlier = _period_before(scope, backend.clock())
+    previous = _figures(backend, earlier) if earlier else None
+    return Summary(**vars(_figures(backend, scope.where)), previous=previous)
 
 
 def by_label(task: Task, counts: Counter[str]) -> dict[str, int]:
     """Every label of the task, in its fixed order."""
     return {label: counts[label] for label in LABELS[task]}
+
+
+def _period_before(scope: Scope, now: datetime) -> Filter | None:
+    """Nothing comes before all time. A period that is still running is compared with as much of the last."""
+    if (since := scope.where.since) is None:
+        return None
+    until = scope.where.until or scope.end
+    tick = scope.step / 10
+    reached = min(until, max(since, floor_time(now, tick) + tick))
+    return scope.where.but(since=since - (until - since), until=reached - (until - since))
 
 
 def _figures(backend: Backend, where: Filter) -> Figures:

@@ -7,6 +7,7 @@ from tingchao.core.filter import Filter
 from tingchao.dashboard.backend import LEISURELY, Backend, shared
 from tingchao.dashboard.queries.counts import Share, lead, total
 from tingchao.dashboard.queries.scope import Scope
+from tingchao.dashboard.queries.summary import by_label
 
 _FEWEST_POSTS: Final = 5
 _LEAST_LEAD: Final = 3.0
@@ -19,6 +20,7 @@ class Group:
     name: str
     posts: int
     abusive: Share
+    bullying: dict[str, int]
 
 
 @dataclass
@@ -41,7 +43,9 @@ class Riser:
 @shared(LEISURELY)
 def largest(backend: Backend, where: Filter, by: Literal["topic", "conversation"], limit: int) -> list[Group]:
     return [
-        Group(tally.group, tally.posts, Share(tally.abusive, tally.scored))
+        Group(
+            tally.group, tally.posts, Share(tally.abusive, tally.scored), by_label("bullying", tally.bullying)
+        )
         for tally in backend.store.tally(where, by=by, top=limit)
         if tally.group
     ]

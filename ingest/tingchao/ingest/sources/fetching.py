@@ -5,8 +5,9 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 from importlib.metadata import version
-from typing import Final, TypeVar
+from typing import Any, Final, TypeVar
 
 import httpx
 from pydantic import BaseModel, ValidationError
@@ -66,7 +67,7 @@ class Fetcher:
     ) -> Reply:
         """Waits for the source's rate limit first. Any status is returned; no reply raises `Outage`."""
         self._await_turn()
-        self._client = self._client or _new_client()
+        self._client = self._client or httpx.Client(**_client_options())
         try:
             with self._client.stream("GET", url, params=params, headers=headers) as response:
                 return Reply(response.status_code, response.headers, _body(response))
@@ -82,9 +83,13 @@ class Fetcher:
             self._client.close()
 
 
-def _new_client() -> httpx.Client:
-    headers = {"User-Agent": f"tingchao/{version('tingchao')}", "Accept-Encoding": "gzip"}
-    return httpx.Client(headers=headers, timeout=TIMEOUT_SECONDS)
+@cache
+def _client_options() -> dict[str, Any]:
+    return {
+        "headers": {"User-Agent": f"tingchao/{version('tingchao')}", "Accept-Encoding": "gzip"},
+        "timeout": TIMEOUT_SECONDS,
+        "verify": httpx.create_ssl_context(),  # loading the certificates costs more than a poll
+    }
 
 
 def _body(response: httpx.Response) -> bytes:

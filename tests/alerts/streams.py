@@ -104,6 +104,7 @@ class Live:
             self.store.upsert([record for record in waiting if record.post.created_at < at(minute - late)])
             waiting = [record for record in waiting if record.post.created_at >= at(minute - late)]
             self.evaluator.evaluate()
+            self.evaluator.correct()
 
     @property
     def told(self):

@@ -72,7 +72,6 @@ def test_the_night_of_a_pile_on_a_dead_cookie_and_a_backlog(live):
 def test_a_backlog_or_an_import_is_recorded_and_pages_no_one(live, ended_minutes_ago):
     live.run([0])
     live.store.upsert(pile_on(-ended_minutes_ago - 40, -ended_minutes_ago) + talk(-60, 0, rate=1))
-    live.restart()  # a new evaluator does not rest before it corrects
     live.run(range(1, 30, 4), talk(0, 30, share=0.1))
 
     assert [incident.status for incident in live.incidents] == ["resolved"]

@@ -31,7 +31,6 @@ logger = logging.getLogger(__name__)
 _REACH = 3 * HOUR
 _LONGEST_CORRECTION = 24 * HOUR
 _CORRECTING_SECONDS = 2.0  # at a time
-_REST_AFTER_CORRECTING = 4  # times as long as it took
 _WRITE_DELAY = timedelta(seconds=30)  # between a write's time stamp and its being seen, clock skew included
 _CRAWLER_START = timedelta(minutes=1)
 
@@ -59,7 +58,6 @@ class Evaluator:
         self._rules: Sequence[Rule] = ()
         self._past = Past(())
         self._evaluated_until = 0.0
-        self._rests_until = 0.0
         # The last evaluator may have died between deciding on a notice and queueing it.
         for incident in self._ledger.incidents.values():
             for index, notice in enumerate(incident.notices):
@@ -70,7 +68,7 @@ class Evaluator:
         """Bring the incidents up to now, and queue whatever is news."""
         at = self._clock()
         until = tick_before(at.timestamp())
-        horizon = until - _REACH - until % HOUR
+        horizon = _horizon(until)
         lateness = timedelta(minutes=self._settings.lateness_minutes)
         rules = current_rules(self._store.state)
         written = self._hours_written(horizon)
@@ -89,8 +87,25 @@ class Evaluator:
         self._page(
             Pager(at, lateness, rules, self._settings.channels, active_silences(self._store.state, at))
         )
-        self._correct(horizon)
         self._shelf.put("progress", self._progress)
+
+    def correct(self) -> None:
+        """Record what the old posts that evaluations came across show. Does a few seconds' worth."""
+        began, horizon = time.monotonic(), _horizon(self._evaluated_until)
+        while (hours := self._progress.uncorrected_hours) and time.monotonic() - began < _CORRECTING_SECONDS:
+            stretch = [hour for hour in hours if hour < hours[0] + _LONGEST_CORRECTION]
+            since, until = stretch[0], min(stretch[-1] + HOUR + _REACH, horizon)
+            (account,) = survey(
+                self._store,
+                Filter(),
+                [self._rules],
+                (since, until),
+                sources=self._past.sources,
+                known=self._incidents_as_of(since),
+                finish=partial(self._ledger.with_waves, self._rules),
+            )
+            self._ledger.correct(account, moment(since), moment(until))
+            self._progress.uncorrected_hours = hours[len(stretch) :]
 
     def _hours_written(self, horizon: float) -> list[float]:
         asked_at = now()  # the store stamps writes by the real clock
@@ -136,23 +151,6 @@ class Evaluator:
                         "Incident %s (%s), %s: %s", noticed.id, noticed.rule, news, noticed.peak.describe()
                     )
 
-    def _correct(self, horizon: float) -> None:
-        """Record what old posts show, a day at a time and without starving the live checks."""
-        began = time.monotonic()
-        if began < self._rests_until:
-            return
-        while (hours := self._progress.uncorrected_hours) and time.monotonic() - began < _CORRECTING_SECONDS:
-            stretch = [hour for hour in hours if hour < hours[0] + _LONGEST_CORRECTION]
-            since, until = stretch[0], min(stretch[-1] + HOUR + _REACH, horizon)
-            (account,) = survey(
-                self._store,
-                Filter(),
-                [self._rules],
-                (since, until),
-                sources=self._past.sources,
-                known=self._incidents_as_of(since),
-                finish=partial(self._ledger.with_waves, self._rules),
-            )
-            self._ledger.correct(account, moment(since), moment(until))
-            self._progress.uncorrected_hours = hours[len(stretch) :]
-        self._rests_until = time.monotonic() + _REST_AFTER_CORRECTING * (time.monotonic() - began)
+
+def _horizon(at: float) -> float:
+    return at - at % HOUR - _REACH

@@ -36,6 +36,26 @@ _RENEWAL_SECONDS = 4
 _DELIVERY_SECONDS = 1
 
 
+class _Throttle:
+    """Keeps a job to a share of one core, so that a flood of posts is not slowed by being watched."""
+
+    def __init__(self, share: float, longest_rest_seconds: float, clock: Clock) -> None:
+        self._share = share
+        self._longest_rest_seconds = longest_rest_seconds
+        self._clock = clock
+        self._rested_from, self._rest_seconds = clock(), 0.0
+
+    def offer(self, job: Callable[[], None]) -> bool:
+        """Do the job, unless it is resting."""
+        if 0 <= (self._clock() - self._rested_from).total_seconds() < self._rest_seconds:
+            return False
+        used = time.thread_time()
+        job()
+        self._rested_from = self._clock()
+        self._rest_seconds = min((time.thread_time() - used) / self._share, self._longest_rest_seconds)
+        return True
+
+
 class AlertService:
     """Any number may run. The one with the lease works, and the others stand by."""
 
@@ -49,6 +69,8 @@ class AlertService:
         self._leased_until = 0.0
         self._term = 0  # how often the lease was newly won
         self._evaluators: dict[int, Evaluator] = {}  # at most one, by its term
+        self._evaluating = _Throttle(0.1, 30, clock)
+        self._correcting = _Throttle(0.05, 600, clock)
         self._failures: queue.SimpleQueue[Exception] = queue.SimpleQueue()
 
     def run(self, stop: threading.Event) -> None:
@@ -95,9 +117,10 @@ class AlertService:
         evaluator = self._evaluators.pop(term, None)
         if self._has_lease():
             evaluator = evaluator or Evaluator(self._store, self._settings, self.announce, self._clock)
-            evaluator.evaluate()
+            if self._evaluating.offer(evaluator.evaluate):
+                EVALUATED_AT.set(time.time())
+                self._correcting.offer(evaluator.correct)
             self._evaluators = {term: evaluator}
-            EVALUATED_AT.set(time.time())
 
     def announce(self, incident: Incident, index: int) -> None:
         notice = incident.notices[index]

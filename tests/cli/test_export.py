@@ -8,7 +8,7 @@ import pytest
 from python_calamine import CalamineWorkbook
 
 from tests.factories import make_record
-from tingchao.cli.export import _destination
+from tingchao.cli.terminal import destination
 from tingchao.core.filter import Filter
 from tingchao.dashboard import export
 from tingchao.store.sqlite import SqliteStore
@@ -48,7 +48,7 @@ def test_csv_opens_in_excel_with_whole_ids_and_no_formula(stored):
 def test_a_workbook_holds_text_as_text_and_goes_on_to_further_sheets(stored, monkeypatch):
     monkeypatch.setattr(export, "_ROWS_A_SHEET", 4)
     file = exported(stored, "xlsx")
-    workbook = CalamineWorkbook.from_filelike(file)
+    workbook = CalamineWorkbook.from_filelike(file, load_merged_cells=False)
     rows = [row for name in workbook.sheet_names for row in workbook.get_sheet_by_name(name).to_python()[1:]]
     assert [(row[0], row[3]) for row in rows] == list(zip(IDS, TEXTS, strict=True))
     assert len(workbook.sheet_names) == 2
@@ -86,7 +86,7 @@ def test_a_wrong_option_is_named(tingchao, option, value, cause):
 def test_a_failed_export_leaves_the_earlier_file(tmp_path):
     path = tmp_path / "posts.csv"
     path.write_text("earlier")
-    with pytest.raises(ZeroDivisionError), _destination(path) as file:
+    with pytest.raises(ZeroDivisionError), destination(path) as file:
         file.write(b"half" * (1 // 0))
     assert [(kept.name, kept.read_text()) for kept in tmp_path.iterdir()] == [("posts.csv", "earlier")]
 

@@ -10,7 +10,7 @@ import typer
 
 from tingchao.cli import dashboard_users
 from tingchao.cli.filters import with_filters
-from tingchao.cli.terminal import AsJson, print_json, print_table, remark
+from tingchao.cli.terminal import AsJson, destination, print_json, print_table, remark
 from tingchao.core.errors import TingchaoError
 
 if TYPE_CHECKING:
@@ -73,7 +73,6 @@ def report(
     where: "Filter",
 ) -> None:
     """Write one self-contained HTML report on a topic and period."""
-    from tingchao.cli.export import _destination as destination
     from tingchao.cli.wiring import Installation
     from tingchao.dashboard.queries.scope import AroundMoment, scope_of
     from tingchao.dashboard.report import write_report
@@ -93,7 +92,6 @@ def export_reviews(output: Output = None) -> None:
     """Write all reviews as training data, in JSON Lines."""
     import orjson
 
-    from tingchao.cli.export import _destination as destination
     from tingchao.cli.wiring import Installation
     from tingchao.core.reviews import training_rows
 

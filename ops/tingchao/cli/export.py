@@ -1,15 +1,13 @@
 """`export` and `delete`: taking posts out."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from tingchao.cli.filters import with_filters
-from tingchao.cli.terminal import AsJson, print_json, remark
+from tingchao.cli.terminal import AsJson, destination, print_json, remark
 from tingchao.core.errors import TingchaoError
 
 if TYPE_CHECKING:
@@ -45,30 +43,10 @@ def export(
     with Installation() as installation:
         require_run(installation.store.state, run)
         installation.store.refresh()
-        with _destination(output) as file:
+        with destination(output) as file:
             written = write_export(installation.store, where.but(run=run), chosen, file)
     if output:
         remark(f"Wrote {written:,} posts to {output}")
-
-
-@contextmanager
-def _destination(path: Path | None) -> Iterator[IO[bytes]]:
-    """A file is replaced only by a whole export, so that a failed one loses nothing."""
-    if path is None or str(path) == "-":
-        yield sys.stdout.buffer
-    elif path.is_symlink() or (path.exists() and not path.is_file()):
-        with path.open("wb") as device:
-            yield device
-    elif not path.parent.is_dir():
-        raise TingchaoError(f"There is no folder {path.parent}. Create it, or name another file.")
-    else:
-        partial = path.with_name(f"{path.name}.part")
-        try:
-            with partial.open("wb") as file:
-                yield file
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
 
 
 @commands.command()

@@ -1,10 +1,14 @@
 """Results go to standard output; progress and remarks go to standard error."""
 
 import sys
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Annotated
 
 import typer
+
+from tingchao.core.errors import TingchaoError
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -57,3 +61,23 @@ def progress_bar() -> "Progress":
         redirect_stdout=False,
         disable=not sys.stderr.isatty(),
     )
+
+
+@contextmanager
+def destination(path: Path | None) -> Iterator[IO[bytes]]:
+    """A file is replaced only by a whole result, so that a failed one loses nothing."""
+    if path is None or str(path) == "-":
+        yield sys.stdout.buffer
+    elif path.is_symlink() or (path.exists() and not path.is_file()):
+        with path.open("wb") as device:
+            yield device
+    elif not path.parent.is_dir():
+        raise TingchaoError(f"There is no folder {path.parent}. Create it, or name another file.")
+    else:
+        partial = path.with_name(f"{path.name}.part")
+        try:
+            with partial.open("wb") as file:
+                yield file
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)

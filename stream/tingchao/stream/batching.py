@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from tingchao.core.post import Post
 
 _TOKENS_PER_POST = 8  # special tokens, and the fixed cost of storing it
-_LONGEST_READING = 1024  # the models read no further
+_LONGEST_READING = 2000  # the models read no further
 
 
 class BatchLimits(BaseModel):

@@ -53,6 +53,7 @@ def night_records():
 
 def fill_night(store, run=LIVE):
     store.upsert(list(night_records()), run)
+    store.refresh()
     watched_topics(store.state).put(TOPIC, Topic(name=TOPIC, keywords=("夜市",), target=TOPIC))
     blind = Stretch(condition="blind", cause="the cookie has expired", since=at(2, 40), until=at(3))
     health = SourceHealth(name="weibo", interval_seconds=3600, checked_at=MORNING, stretches=(blind,))

@@ -17,7 +17,7 @@ from starlette.responses import HTMLResponse, Response
 
 from tingchao.core.filter import Filter
 from tingchao.core.record import LIVE
-from tingchao.core.runs import list_runs
+from tingchao.core.runs import list_runs, runs
 from tingchao.dashboard.backend import Backend
 from tingchao.dashboard.language import language
 from tingchao.dashboard.queries.scope import Scope, View, fitting_period, scope_of, span_of
@@ -106,14 +106,13 @@ class Page:
                 return Response(status_code=HTTPStatus.NO_CONTENT, headers={"Cache-Control": "no-store"})
             return HTMLResponse(body, headers={"X-Version": tag, "Cache-Control": "no-store"})
 
-        runs = [run.name for run in list_runs(self.backend.store.state)]
-        if self.view.run not in (LIVE, *runs) and not self.has_posts:
-            raise HTTPException(HTTPStatus.NOT_FOUND, "There is no run of that name.")
+        require_known_run(self.backend, self.view.run)
+        replays = [run.name for run in list_runs(self.backend.store.state)]
         root = "/" + self.path.split("/")[1]
         frame = {
             "navigation": NAVIGATION,
             "section": next(section for section in NAVIGATION if root in section.paths),
-            "runs": list(dict.fromkeys((LIVE, self.view.run, *runs))),
+            "runs": [LIVE, *replays],
             "live": live,
         }
         return HTMLResponse(
@@ -126,6 +125,11 @@ class Page:
 
 
 ThisPage = Annotated[Page, Depends()]
+
+
+def require_known_run(backend: Backend, name: str) -> None:
+    if name != LIVE and runs(backend.store.state).get(name) is None:
+        raise HTTPException(HTTPStatus.NOT_FOUND, "There is no run of that name.")
 
 
 def url(path: str, **state: object) -> str:

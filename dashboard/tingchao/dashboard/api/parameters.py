@@ -7,6 +7,7 @@ from fastapi import Depends, Query
 from starlette.requests import Request
 
 from tingchao.dashboard.backend import Backend
+from tingchao.dashboard.page import require_known_run
 from tingchao.dashboard.queries.scope import Scope, View, scope_of
 
 
@@ -20,6 +21,7 @@ TheBackend = Annotated[Backend, Depends(_backend)]
 
 def resolve(backend: TheBackend, view: Annotated[View, Query()]) -> Scope:
     """A route with parameters of its own takes a subclass of `View`, and calls this itself."""
+    require_known_run(backend, view.run)
     return scope_of(backend, view.where, view.period)
 
 

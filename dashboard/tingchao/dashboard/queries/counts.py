@@ -1,8 +1,10 @@
 """Counts from the store, and the shares that are made of them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import timedelta
 from math import sqrt
+
+from pydantic import computed_field
 
 from tingchao.core.clock import floor_time
 from tingchao.core.filter import Filter
@@ -17,10 +19,11 @@ class Share:
 
     count: int
     total: int
-    value: float | None = field(init=False)
 
-    def __post_init__(self) -> None:
-        self.value = self.count / self.total if self.total else None
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def value(self) -> float | None:
+        return self.count / self.total if self.total else None
 
 
 def lead(one: Share, other: Share) -> float:

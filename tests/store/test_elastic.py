@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from tests.conftest import SEARCH
 from tests.factories import free_port, make_record
-from tingchao.core.errors import Outage, TingchaoError
+from tingchao.core.errors import BadRecord, Outage, TingchaoError
 from tingchao.core.filter import Filter
 from tingchao.store.elastic import ElasticStore, documents
 from tingchao.store.settings import ElasticsearchSettings
@@ -106,7 +106,14 @@ def test_the_block_that_a_full_disk_sets_is_an_outage(search_store, server):
 
 
 @cluster
-def test_one_item_refused_inside_a_successful_bulk_request_is_raised(search_store, monkeypatch):
+def test_a_post_that_the_server_rejects_is_a_bad_record_and_the_rest_are_stored(search_store):
+    with pytest.raises(BadRecord, match="conversation"):
+        search_store.upsert([make_record(1), make_record(2, conversation="长" * 20_000), make_record(3)])
+    assert list(search_store.get(["weibo:1", "weibo:2", "weibo:3"])) == ["weibo:1", "weibo:3"]
+
+
+@cluster
+def test_a_field_that_the_mapping_lacks_is_no_fault_of_the_post(search_store, monkeypatch):
     source = documents.Documents.source
 
     def with_unmapped_field(self, record, *rest):
@@ -115,7 +122,7 @@ def test_one_item_refused_inside_a_successful_bulk_request_is_raised(search_stor
     monkeypatch.setattr(documents.Documents, "source", with_unmapped_field)
     with pytest.raises(TingchaoError, match="strict") as raised:
         search_store.upsert([make_record(n) for n in range(4)])
-    assert not isinstance(raised.value, Outage)
+    assert not isinstance(raised.value, Outage | BadRecord)
 
 
 @cluster

@@ -14,7 +14,7 @@ import orjson
 from elasticsearch import Elasticsearch, SerializationError, SSLError, TransportError
 from elasticsearch.serializer import JsonSerializer
 
-from tingchao.core.errors import Outage, TingchaoError
+from tingchao.core.errors import BadRecord, Outage, TingchaoError
 from tingchao.store.settings import ElasticsearchSettings
 
 Json = dict[str, Any]
@@ -23,6 +23,11 @@ CONFLICT: Final = 409
 NOT_FOUND: Final = 404
 
 _BULK_BYTES: Final = 4 * 2**20
+_CAUSED_BY_DOCUMENT: Final = (
+    "document_parsing_exception",
+    "mapper_parsing_exception",
+    "illegal_argument_exception",
+)
 _STARTING: Final = ("no_shard_available_action_exception", "illegal_index_shard_state_exception")
 
 # It logs every request, and every failure that is also raised here.
@@ -130,7 +135,9 @@ class Client:
                 (result,) = item.values()
                 statuses.append(result["status"])
                 if "error" in result and result["status"] != CONFLICT:
-                    failures.append(self.failure(result["status"], result["error"]))
+                    failure = self.failure(result["status"], result["error"])
+                    is_its_fault = _kind(result["error"]) in _CAUSED_BY_DOCUMENT
+                    failures.append(BadRecord(str(failure)) if is_its_fault else failure)
         if failures:
             raise next((failure for failure in failures if isinstance(failure, Outage)), failures[0])
         return statuses

@@ -82,6 +82,16 @@ def test_answers_do_not_depend_on_what_fits_in_the_cache(sqlite_store, monkeypat
     assert [(tally.group, tally.posts) for tally in found] == [("甲", 20), ("乙", 10)]
 
 
+def test_scattered_changes_leave_no_work_to_later_readers(path, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_SIZE", 8)
+    with closing(SqliteStore(path)) as store:
+        store.upsert([make_record(n) for n in range(80)])
+        store.upsert([make_record(n, topics=("甲",)) for n in range(0, 80, 8)])
+    monkeypatch.delattr(blocks, "_derive")
+    with closing(SqliteStore(path)) as store:
+        assert store.count(Filter(topic="甲")) == 10
+
+
 def test_deleted_text_is_in_no_file(sqlite_store, tmp_path):
     def on_disk():
         # Read by another process: closing the file here would drop this one's locks on it.

@@ -94,12 +94,17 @@ def note_writes(connection: sqlite3.Connection, times: dict[int, float], written
             WHERE number = :number""",
             {"first": min(moments), "last": max(moments), "written_at": written_at, "number": number},
         )
+    pack_stale(connection, 1 + len(times) // BLOCK_SIZE)
+
+
+def pack_stale(connection: sqlite3.Connection, limit: int) -> int:
+    """Save the columns of up to `limit` full blocks that have changed. Returns how many."""
     # The longest untouched first: a block that every crawl changes is not worth saving yet.
-    for (number,) in connection.execute(
-        "SELECT number FROM blocks WHERE NOT packed AND filled = ? ORDER BY written_at LIMIT ?",
-        (BLOCK_SIZE, 1 + len(times) // BLOCK_SIZE),
-    ).fetchall():
+    query = "SELECT number FROM blocks WHERE NOT packed AND filled = ? ORDER BY written_at LIMIT ?"
+    stale = connection.execute(query, (BLOCK_SIZE, limit)).fetchall()
+    for (number,) in stale:
         _pack(connection, number)
+    return len(stale)
 
 
 def note_deletions(connection: sqlite3.Connection, ids: Iterable[int]) -> None:

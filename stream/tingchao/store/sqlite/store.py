@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 from sqlite3 import Connection
@@ -12,6 +12,7 @@ import numpy as np
 import orjson
 
 from tingchao.core.clock import BEIJING, in_beijing
+from tingchao.core.errors import Outage
 from tingchao.core.filter import Filter
 from tingchao.core.record import LIVE, Record
 from tingchao.core.store import Grouping, Mark, Order, Span, Tally
@@ -31,6 +32,7 @@ class SqliteStore:
     def __init__(self, path: Path) -> None:
         self._database = Database(Path(path))
         self._columns = ColumnCache()
+        self._left_blocks_stale = False
         self.state = SqliteState(self._database)
 
     def upsert(self, records: Sequence[Record], run: str = LIVE) -> int:
@@ -42,6 +44,7 @@ class SqliteStore:
             new = [key for key in changed if key not in ids]
             ids.update(zip(new, blocks.reserve_ids(connection, run, len(new)), strict=True))
             _write(connection, run, {ids[key]: record for key, record in changed.items()})
+        self._left_blocks_stale |= len(changed) > len(new)
         return len(new)
 
     def get(self, keys: Sequence[str], run: str = LIVE) -> dict[str, Record]:
@@ -128,6 +131,11 @@ class SqliteStore:
         return deleted
 
     def close(self) -> None:
+        # Changes all over the file outrun packing, and every later reader would pay for them.
+        with suppress(Outage):
+            while self._left_blocks_stale:
+                with self._database.writing() as connection:
+                    self._left_blocks_stale = blocks.pack_stale(connection, 4) == 4
         self._database.close()
 
     @contextmanager

@@ -60,6 +60,28 @@ def test_any_feed_gives_titles_with_their_text(rig, hub, encoding, time):
     assert (undated.text, undated.precision) == ("没有日期的短讯", "rough")
 
 
+def one_item(date="", guid="42"):
+    item = f"<item><guid>{guid}</guid><title>短讯</title><pubDate>{date}</pubDate></item>"
+    return Answer(f'<rss version="2.0"><channel>{item}</channel></rss>'.encode())
+
+
+@pytest.mark.parametrize(
+    "date", ["2026-03-14 10:05:09", "Sat, 14 Mar 2026 10:05:09 +0800", "Fri, 13 Mar 2026 19:05:09 PDT"]
+)
+def test_a_time_with_no_zone_is_beijing_time(rig, hub, date):
+    hub.fail(one_item(date))
+    rig.poll()
+    assert rig.log.posts[0].created_at.isoformat() == "2026-03-14T10:05:09+08:00"
+
+
+def test_equal_numbers_on_two_servers_are_two_posts(rig, hub):
+    hub.fail(one_item())
+    rig.poll()
+    rig.configure(url=hub.url.replace("127.0.0.1", "localhost"))
+    rig.poll()
+    assert len(set(rig.ids())) == 2
+
+
 def test_a_long_article_is_cut_and_not_lost(rig, hub):
     hub.fail(Answer(ATOM.format(encoding="utf-8", body="长" * 300_000).encode()))
     rig.poll()
@@ -71,6 +93,7 @@ def test_a_long_article_is_cut_and_not_lost(rig, hub):
     [
         (Answer(b"Cookies expired", 503), "HTTP 503"),
         (Answer(b"<html><body>Welcome</body></html>"), "not an RSS or Atom feed"),
+        (one_item(guid="&#xD800;&#99999999999;"), "cannot be parsed"),
         (Answer(b""), "not an RSS or Atom feed"),
         (Answer(b'<!DOCTYPE rss [<!ENTITY a "b">]><rss version="2.0"/>'), "entities"),
         (Answer(b" " * 9 * 2**20), "larger than 8 MiB"),

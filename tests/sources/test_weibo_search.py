@@ -119,11 +119,23 @@ def test_more_than_the_site_lists_is_reported(rig, site):
     assert rig.is_("ok")
 
 
-def test_a_long_post_is_fetched_in_full_or_marked(rig, site):
+def test_a_gap_is_reported_even_if_that_poll_then_fails(rig, site):
+    site.add_many(5, ago=7200)
+    rig.poll()
+    site.add_many(520)
+    site.fail(Answer(status=418), after=50, times=1)
+    rig.poll()
+    assert rig.is_("throttled")
+    rig.poll()
+    assert rig.is_("capped", "more was posted")
+
+
+@pytest.mark.parametrize("failure", [Answer(b"<html>error</html>"), Answer(status=500)])
+def test_a_long_post_is_fetched_in_full_or_marked(rig, site, failure):
     whole = site.add("夜市" + "很长" * 100)
     rig.poll()
     cut = site.add("夜市" + "更长" * 100)
-    site.fail(Answer(b"<html>error</html>"), path="/statuses/extend")
+    site.fail(failure, path="/statuses/extend")
     rig.poll()
     assert (rig.post(whole.id).text, rig.post(whole.id).truncated) == (whole.text, False)
     assert rig.post(cut.id).truncated
@@ -236,6 +248,26 @@ def test_a_busy_keyword_does_not_starve_the_others(rig, site):
         site.fail(Answer(status=418), after=1)
         rig.poll()
     assert other.id in rig.ids()
+
+
+def test_a_keyword_that_always_fails_holds_up_no_other(rig, site):
+    rig.configure(keywords=["禁词", "夜市"])
+    site.add()
+    site.interfere = lambda request: (
+        Answer({"ok": 0, "errno": 20112}) if "禁词" in str(request.query) else None
+    )
+    rig.poll()
+    assert rig.ids() == site.ids()
+    assert rig.is_("capped", "search for 禁词: m.weibo.cn reports error 20112")
+
+
+def test_a_server_that_is_down_is_one_blind_stretch_and_not_asked_for_every_keyword(rig, site):
+    rig.configure(keywords=list("一二三四五六"))
+    site.fail(Answer(status=502))
+    rig.poll()
+    rig.poll(after=100)
+    assert len(site.requests) == 6
+    assert [stretch.condition for stretch in rig.health.stretches] == ["blind"]
 
 
 def test_without_keywords_it_searches_for_the_watched_topics(rig, site):

@@ -71,6 +71,7 @@ class Crawler:
         self._clock = clock
         self._health = HealthReporter(state, settings.name, settings.interval_seconds, clock)
         self._holder = uuid.uuid4().hex
+        self._renew_at = clock()
         self._standing = Standing()
 
     def poll(self, *, early_seconds: float = 0.0) -> Haul | None:
@@ -93,7 +94,7 @@ class Crawler:
         standing.setup = setup
         try:
             with closing(Fetcher(self._await_turn)) as http:
-                missed = self._gather(self._context(http), haul)
+                self._gather(self._context(http), haul)
         except _Interrupted:
             return haul
         except Refused as refusal:
@@ -104,7 +105,7 @@ class Crawler:
             self._back_off(failure)
         else:
             self._standing = Standing(pace=standing.pace, due_at=started + self.settings.interval_seconds)
-            self._health.report("capped" if missed else "ok", missed or "")
+            self._health.report("capped" if standing.missed else "ok", standing.missed or "")
         self._save_standing()
         return haul
 
@@ -117,17 +118,15 @@ class Crawler:
             key=self._voice_key,
         )
 
-    def _gather(self, context: Context, haul: Haul) -> str | None:
-        """Returns why posts were missed, if any were."""
+    def _gather(self, context: Context, haul: Haul) -> None:
         prefix = f"{self.settings.name}/"
         stored = self._state.read_all(_CURSORS, prefix)
         cursors = {name.removeprefix(prefix): json.loads(body)["at"] for name, body in stored.items()}
-        missed = None
         try:
             for page in open_source(self.settings, context).poll(cursors):
                 self._commit(page, stored)
                 haul.posts += len(page.posts)
-                missed = missed or page.missed
+                self._standing.missed = self._standing.missed or page.missed
                 if self._stop.is_set():
                     raise _Interrupted
         finally:
@@ -135,9 +134,8 @@ class Crawler:
             _REJECTS.labels(self.settings.name).inc(haul.rejected)
             for reason, count in context.rejected.most_common(3):
                 logger.warning("%s set aside %d: %s", self.settings.name, count, reason)
-        if haul.rejected > haul.posts and not missed:
-            return f"most of what came is unusable: {context.rejected.most_common(1)[0][0]}"
-        return missed
+        if haul.rejected > haul.posts and not self._standing.missed:
+            self._standing.missed = f"most of what came is unusable: {context.rejected.most_common(1)[0][0]}"
 
     def _commit(self, page: Page, stored: dict[str, str]) -> None:
         """Posts first, cursors second: a crash in between repeats a page, and never skips one."""
@@ -177,10 +175,11 @@ class Crawler:
         self._health.report("throttled" if isinstance(failure, Throttled) else "blind", str(failure), pause)
 
     def _hold_lease(self, duration: timedelta) -> bool:
+        self._renew_at = self._clock() + duration / 6
         return hold_lease(self._state, f"source/{self.settings.name}", self._holder, duration, self._clock)
 
     def _keep_lease(self) -> None:
-        if not self._hold_lease(LEASE):
+        if self._clock() >= self._renew_at and not self._hold_lease(LEASE):
             raise _Interrupted
 
     def _save_standing(self) -> None:

@@ -5,19 +5,23 @@ import html
 import io
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from datetime import datetime
 from typing import Any, Final
 from urllib.parse import urljoin, urlsplit
 
 import feedparser
-from pydantic import BaseModel
+from pydantic import BaseModel, HttpUrl, ValidationError
 
-from tingchao.core.errors import Outage, TingchaoError
+from tingchao.core.errors import BadRecord, Outage, TingchaoError
+from tingchao.core.post import Precision
 from tingchao.core.source import Page
 from tingchao.ingest.door import Draft
 from tingchao.ingest.ids import decimal_id
 from tingchao.ingest.sources.context import Context, address_id, fingerprint
 from tingchao.ingest.sources.fetching import Reply
 from tingchao.ingest.sources.settings import FeedSettings
+from tingchao.ingest.times import read_time
 
 ENTRIES_KEPT: Final = 2000
 MAX_REDIRECTS: Final = 3
@@ -40,7 +44,10 @@ class _Bookmark(BaseModel):
 class FeedSource:
     def __init__(self, settings: FeedSettings, context: Context) -> None:
         self._context = context
-        self._url = settings.url.reveal()
+        try:
+            self._url = str(HttpUrl(settings.url.reveal()))
+        except ValidationError:
+            raise TingchaoError("the url is not an http or https address") from None
 
     def poll(self, cursors: Mapping[str, Any]) -> Iterator[Page]:
         name = fingerprint(self._context.key, self._url)
@@ -76,17 +83,19 @@ class FeedSource:
         raise Outage(f"the feed redirects more than {MAX_REDIRECTS} times")
 
     def _draft(self, entry: Any) -> Draft:
-        stated = entry.get("published_parsed") or dict(entry).get("updated_parsed")
+        created_at, precision = _stated_time(entry) or (self._context.clock(), "rough")
         draft = Draft(
             id=None,
-            created_at=calendar.timegm(stated) if stated else self._context.clock(),
-            precision=None if stated else "rough",
+            created_at=created_at,
+            precision=precision,
             text=_markup(entry.get("content", [entry.get("summary_detail")])[0]),
             author=entry.get("author"),
         )
         address = entry.get("id") or entry.get("link") or entry.get("title") or str(draft.text)
         if weibo := _WEIBO_POST.fullmatch(address) or _WEIBO_POST.fullmatch(entry.get("link", "")):
             return _as_weibo_post(draft, weibo)
+        if ":" not in address:  # "42" is unique only on its own server
+            address = f"{urlsplit(self._url).hostname} {address}"
         draft.id, draft.platform, draft.kind = address_id(address), "rss", "post"
         title, body = _markup(entry.get("title_detail")), str(draft.text)
         # A short post's title is only its start. An article is judged by its opening.
@@ -110,15 +119,26 @@ def _entries(reply: Reply) -> list[Any]:
     if b"<!ENTITY" in reply.body:
         raise Outage("the feed declares XML entities, which can swell without limit")
     # As a stream: feedparser would take bytes for the name of a file. The door strips all markup later.
-    feed = feedparser.parse(
-        io.BytesIO(reply.body),
-        response_headers={"content-type": reply.headers.get("content-type", "")},
-        sanitize_html=False,
-        resolve_relative_uris=False,
-    )
+    stream, headers = io.BytesIO(reply.body), {"content-type": reply.headers.get("content-type", "")}
+    try:
+        feed = feedparser.parse(
+            stream, response_headers=headers, sanitize_html=False, resolve_relative_uris=False
+        )
+    except Exception as error:  # it raises all kinds on broken markup, and no feed may stop the process
+        raise Outage(f"the feed cannot be parsed ({type(error).__name__})") from None
     if not feed.get("version"):
         raise Outage("the reply is not an RSS or Atom feed")
     return list(feed.entries)
+
+
+def _stated_time(entry: Any) -> tuple[datetime, Precision] | None:
+    field = "published" if "published" in entry else "updated"
+    fields = dict(entry)
+    # feedparser takes a time with no zone for UTC, and is asked only about zones such as "PDT".
+    for stated in (fields.get(field), (parsed := fields.get(f"{field}_parsed")) and calendar.timegm(parsed)):
+        with suppress(BadRecord):
+            return read_time(stated)
+    return None
 
 
 def _markup(detail: Any) -> str:

@@ -1,5 +1,6 @@
 """HTTP for sources: paced, bounded in size and time, and with failures that quote no address or header."""
 
+import ssl
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -7,7 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
 from importlib.metadata import version
-from typing import Any, Final, TypeVar
+from typing import Final, TypeVar
 
 import httpx
 from pydantic import BaseModel, ValidationError
@@ -18,6 +19,8 @@ from tingchao.ingest.times import read_time
 
 MAX_REPLY_BYTES: Final = 8 * 2**20
 TIMEOUT_SECONDS: Final = 20.0
+
+_HEADERS = {"User-Agent": f"tingchao/{version('tingchao')}", "Accept-Encoding": "gzip"}
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
@@ -67,15 +70,13 @@ class Fetcher:
     ) -> Reply:
         """Waits for the source's rate limit first. Any status is returned; no reply raises `Outage`."""
         self._await_turn()
-        self._client = self._client or httpx.Client(**_client_options())
+        self._client = self._client or _new_client()
         try:
             with self._client.stream("GET", url, params=params, headers=headers) as response:
                 return Reply(response.status_code, response.headers, _body(response))
-        except (httpx.InvalidURL, httpx.UnsupportedProtocol):
-            raise TingchaoError("the url is not an http or https address") from None
         except (httpx.LocalProtocolError, UnicodeEncodeError):
             raise TingchaoError("a cookie, token or user agent must be one line of ASCII") from None
-        except httpx.HTTPError as error:
+        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
             raise Outage(f"the server cannot be reached ({type(error).__name__})") from None
 
     def close(self) -> None:
@@ -83,13 +84,16 @@ class Fetcher:
             self._client.close()
 
 
-@cache
-def _client_options() -> dict[str, Any]:
-    return {
-        "headers": {"User-Agent": f"tingchao/{version('tingchao')}", "Accept-Encoding": "gzip"},
-        "timeout": TIMEOUT_SECONDS,
-        "verify": httpx.create_ssl_context(),  # loading the certificates costs more than a poll
-    }
+def _new_client() -> httpx.Client:
+    try:
+        return httpx.Client(headers=_HEADERS, timeout=TIMEOUT_SECONDS, verify=_trusted_certificates())
+    except (ImportError, ValueError, OSError, httpx.InvalidURL):
+        raise TingchaoError("SSL_CERT_FILE or a proxy variable is wrong. SOCKS needs httpx[socks]") from None
+
+
+@cache  # loading them costs more than a poll
+def _trusted_certificates() -> ssl.SSLContext:
+    return httpx.create_ssl_context()
 
 
 def _body(response: httpx.Response) -> bytes:

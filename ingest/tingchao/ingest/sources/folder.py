@@ -3,13 +3,14 @@
 import hashlib
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import count, islice, pairwise
 from pathlib import Path
 from typing import Any, Final
 
 from pydantic import BaseModel
 
-from tingchao.core.errors import Outage
+from tingchao.core.errors import Outage, TingchaoError
 from tingchao.core.post import Post
 from tingchao.core.receipt import Receipt
 from tingchao.core.source import Page
@@ -45,7 +46,7 @@ class FolderSource:
         files = {fingerprint(self._context.key, str(path)): path for path in self._files()}
         for name, path in files.items():
             bookmark = _Bookmark.model_validate(cursors.get(name, {}))
-            if path.exists():
+            with suppress(OSError, TingchaoError):  # it has been moved away since it was listed
                 yield from self._read(name, path, bookmark)
             if bookmark.fault:
                 yield Page(
@@ -65,7 +66,7 @@ class FolderSource:
 
     def _read(self, name: str, path: Path, bookmark: _Bookmark) -> Iterator[Page]:
         status, now = path.stat(), self._context.clock().timestamp()
-        version = (status.st_size, status.st_mtime_ns)
+        version = (status.st_size, max(status.st_mtime_ns, status.st_ctime_ns))
         if version == bookmark.version or now < bookmark.rest_until:
             return
         started = time.thread_time()

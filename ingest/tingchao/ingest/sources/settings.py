@@ -125,8 +125,8 @@ class FolderSettings(_Source):
 
 class WeiboSpiderSettings(_Source):
     kind: Literal["weibospider-kafka"]
-    bootstrap_servers: str
-    kafka_topic: str
+    bootstrap_servers: str = Field(pattern=r"^(([\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?(, *|$))+$")
+    kafka_topic: str = Field(pattern=r"^[A-Za-z0-9._-]{1,249}$")
     interval_seconds: Interval = 10
 
 

@@ -37,6 +37,7 @@ class Standing(BaseModel):
     failures: int = 0  # in a row
     setup: str = ""  # of the last poll
     refused_setups: list[str] = []
+    missed: str | None = None  # a gap that is reported once a poll has ended well
 
     def is_due(self, setup: str, now: float) -> bool:
         """An operator who has changed something need not wait for a back-off to end."""

@@ -12,7 +12,7 @@ from tingchao.core.source import Page
 from tingchao.core.topics import Watchlist
 from tingchao.ingest.sources.context import Context
 from tingchao.ingest.sources.growth import Growth
-from tingchao.ingest.sources.rota import in_turn
+from tingchao.ingest.sources.rota import Listing, in_turn
 from tingchao.ingest.sources.settings import WeiboSettings
 from tingchao.ingest.sources.trail import Leaf, Position, Trail, walk
 from tingchao.ingest.sources.weibo_items import Comment, Status, exactly_timed
@@ -42,7 +42,7 @@ class WeiboSource:
         now = self._context.clock()
         fastest = self._growth.fastest(now, self._settings.follow_comments_per_hour)
         followed = [post_id for post_id in fastest if post_id not in self._settings.posts]
-        listings: dict[str, Callable[[], Iterator[Page]]] = {}
+        listings: dict[str, Listing] = {}
         for keyword, topics in self._keywords().items():
             name = f"search for {keyword}"
             listings[name] = partial(self._search, name, cursors.get(name), keyword, topics)
@@ -78,14 +78,15 @@ class WeiboSource:
             self._sight(self._site.hottest_posts(keyword), topics)
 
     def _sight(self, statuses: Sequence[Status], topics: tuple[str, ...]) -> None:
+        now = self._context.clock()
         for status in filter(None, (each for s in statuses for each in (s, s.retweeted_status))):
             try:
-                post = self._context.door.admit(status.draft())
+                post = self._context.door.admit(replace(status.draft(), crawled_at=now))
             except BadRecord:
                 continue  # such as the deleted original of a repost
             if post.comments:
                 self._growth.track(post.id, post.created_at, self._watched(post, topics))
-                self._growth.count(post.id, post.comments, self._context.clock())
+                self._growth.count(post.id, post.comments, now)
 
     def _thread(self, name: str, cursor: object, post_id: str) -> Iterator[Page]:
         thread = _Thread.model_validate(cursor)

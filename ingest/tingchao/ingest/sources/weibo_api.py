@@ -7,10 +7,10 @@ from typing import Any, Final
 
 from pydantic import BaseModel
 
-from tingchao.core.errors import BadRecord, Outage
+from tingchao.core.errors import BadRecord, Outage, TingchaoError
 from tingchao.core.source import Page, Refused, Throttled
 from tingchao.ingest.sources.context import Context
-from tingchao.ingest.sources.rota import in_turn
+from tingchao.ingest.sources.rota import Listing, in_turn
 from tingchao.ingest.sources.settings import WeiboApiSettings
 from tingchao.ingest.sources.trail import Leaf, Position, Trail, walk
 from tingchao.ingest.sources.weibo_items import Comment, Several, Status
@@ -36,7 +36,7 @@ class _Answer(BaseModel):
     next_cursor: int | None = None
 
 
-class _Gone(Outage):
+class _Gone(TingchaoError):
     pass
 
 
@@ -49,7 +49,7 @@ class WeiboApiSource:
     def poll(self, cursors: Mapping[str, Any]) -> Iterator[Page]:
         settings = self._settings
         since = self._context.clock() - timedelta(hours=settings.lookback_hours)
-        listings: dict[str, Callable[[], Iterator[Page]]] = {}
+        listings: dict[str, Listing] = {}
 
         def add(name: str, fetch: Fetch, start: Trail, topics: tuple[str, ...] = ()) -> None:
             trail = Trail.model_validate(cursors.get(name, start))

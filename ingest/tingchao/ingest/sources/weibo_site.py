@@ -22,7 +22,8 @@ _EXPIRED = "the cookie has expired. Sign in to m.weibo.cn and set the new one"
 
 class _Envelope(BaseModel):
     ok: int = 0
-    errno: Any = None
+    errno: int | None = None
+    msg: Any = None
     url: Any = None
     data: Any = None
 
@@ -85,10 +86,10 @@ class WeiboSite:
         return self._search(keyword, _HOTTEST, 1)
 
     def post(self, post_id: str) -> Status | None:
-        return self._get("/statuses/show", {"id": post_id}, Status, is_optional=True)
+        return self._get_extra("/statuses/show", post_id, Status)
 
     def long_text(self, post_id: object) -> object:
-        extension = self._get("/statuses/extend", {"id": str(post_id)}, _Extension, is_optional=True)
+        extension = self._get_extra("/statuses/extend", str(post_id), _Extension)
         return extension.longTextContent if extension else None
 
     def newest_comments(self, post_id: str, position: Position) -> CommentPage:
@@ -126,6 +127,15 @@ class WeiboSite:
         if not envelope or not _shaped(envelope.data, _Login).login:
             raise Refused(_EXPIRED)
 
+    def _get_extra(self, path: str, post_id: str, shape: type[Shape]) -> Shape | None:
+        """For what a poll can do without: one post that always fails must not hold up all after it."""
+        try:
+            return self._get(path, {"id": post_id}, shape, is_optional=True)
+        except Throttled:
+            raise
+        except Outage:
+            return None
+
     def _get(
         self, path: str, query: Mapping[str, str | int], shape: type[Shape], *, is_optional: bool = False
     ) -> Shape | None:
@@ -134,6 +144,8 @@ class WeiboSite:
         if envelope is None and not is_optional:
             self._check_login()
             raise Outage("m.weibo.cn answers with a page in place of data")
+        if envelope and envelope.errno and not is_optional:
+            raise Outage(f"m.weibo.cn reports error {envelope.errno}")
         return _shaped(envelope.data, shape) if envelope and envelope.ok == 1 else None
 
     def _request(self, path: str, query: Mapping[str, str | int]) -> _Envelope | None:
@@ -150,8 +162,8 @@ class WeiboSite:
             envelope = _Envelope.model_validate_json(reply.body)
         except ValidationError:
             return None
-        if str(envelope.errno) == "100005":
-            raise Throttled("Weibo asks for fewer requests (error 100005)")
+        if envelope.errno == 100005 or "过于频繁" in str(envelope.msg):
+            raise Throttled("Weibo asks for fewer requests")
         if envelope.ok == -100 or (envelope.url and not envelope.data):
             raise _sent_away(envelope.url, expects_login=envelope.ok == -100)
         return envelope

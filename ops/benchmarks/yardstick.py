@@ -50,7 +50,9 @@ def _make(model: Path, vocabulary: Path) -> None:
 
     model.parent.mkdir(parents=True, exist_ok=True)
     transformers.AutoTokenizer.from_pretrained(ENCODER).backend_tokenizer.save(str(vocabulary))
-    bert = transformers.AutoModelForSequenceClassification.from_pretrained(ENCODER, attn_implementation="eager")
+    bert = transformers.AutoModelForSequenceClassification.from_pretrained(
+        ENCODER, attn_implementation="eager"
+    )
     floats = model.with_suffix(".float.onnx")
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(

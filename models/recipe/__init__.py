@@ -1,0 +1,1 @@
+"""How the shipped model is made. Run `python -m recipe DATA WORK`."""

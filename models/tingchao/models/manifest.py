@@ -1,0 +1,66 @@
+"""What a bundle says about itself: everything but its weights, graphs and vocabularies."""
+
+from typing import Final, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from tingchao.core.analysis import Task
+
+FORMAT: Final = 1
+
+HeadKind = Literal["plain", "cnn", "casc", "pbmsv", "iernie"]
+Template = tuple[tuple[int, ...] | Literal["text", "target"], ...]
+"""How a sequence is put together: runs of fixed tokens, and the places of the text and the target."""
+
+
+class _Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Shape(_Frozen):
+    vocabulary: int
+    width: int
+    inner_width: int
+    attention_heads: int
+    layers: int
+    epsilon: float
+    activation: Literal["gelu", "relu"]
+    mask_token: int
+
+
+class Calibration(_Frozen):
+    """Scores are `softmax(network * its logits + ngrams * their logits + shift)`."""
+
+    network: float = 1.0
+    ngrams: float = 0.0
+    shift: tuple[float, ...] = (0.0,)
+    lean: tuple[float, ...] = (0.0,)
+    """Added to the log of each score before the label is picked: the decision thresholds."""
+    floor: float = 0.0
+    """No label is given where no score reaches this. Only `category` has one."""
+
+
+class HeadSpec(_Frozen):
+    kind: HeadKind
+    calibration: Calibration = Calibration()
+
+
+class Design(_Frozen):
+    """One encoder and the heads that share its pass."""
+
+    encoder: str
+    shape: Shape
+    template: Template
+    heads: dict[Task, HeadSpec]
+
+
+class Entry(_Frozen):
+    design: Design
+    arrays: dict[str, str]
+    """The digest under which each array is stored, so that models which share one store it once."""
+
+
+class Manifest(_Frozen):
+    format: int = FORMAT
+    version: str
+    models: list[Entry]

@@ -1,0 +1,51 @@
+"""One encoder and its heads, as a torch module."""
+
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from tingchao.core.analysis import LABELS, Task
+from tingchao.models.batching import Floats
+from tingchao.models.bundle import Arrays, Model
+from tingchao.models.encoder import Encoder
+from tingchao.models.heads import HEADS
+from tingchao.models.heads.base import RECENT_LAYERS
+from tingchao.models.manifest import Design
+
+
+class Network(nn.Module):
+    def __init__(self, design: Design, tokenizer: str) -> None:
+        super().__init__()
+        self.design = design
+        self.tokenizer = tokenizer
+        self.encoder = Encoder(design.shape)
+        self.heads = nn.ModuleDict(
+            {task: HEADS[head.kind](design.shape, len(LABELS[task])) for task, head in design.heads.items()}
+        )
+        self._reads_recent = any(head.kind == "pbmsv" for head in design.heads.values())
+
+    @classmethod
+    def restored(cls, model: Model) -> Self:
+        """A stored model, with its int8 weights turned back into floats."""
+        network = cls(model.design, model.tokenizer)
+        network.load_state_dict(
+            {name: torch.from_numpy(_as_floats(model.arrays, name)) for name in network.state_dict()}
+        )
+        return network
+
+    def forward(self, ids: Tensor, mask: Tensor) -> dict[Task, Tensor]:
+        layers = self.encoder(ids, mask)
+        recent = torch.stack(layers[-RECENT_LAYERS:]).mean(0) if self._reads_recent else layers[-1]
+        return {task: self.heads[task](layers[-1], recent, ids, mask) for task in self.design.heads}
+
+
+def _as_floats(arrays: Arrays, name: str) -> Floats:
+    """The inverse of `training.quantising`."""
+    array = arrays[name]
+    if array.dtype != np.int8:
+        return array
+    module = name.removesuffix(".weight")
+    weights: Floats = array * arrays[f"{module}.weight_step"]
+    return weights.T * arrays[f"{module}.smoothing"] if f"{module}.smoothing" in arrays else weights

@@ -1,0 +1,1 @@
+"""Fitting, exporting and scoring models. Most of it needs the `torch` extra."""

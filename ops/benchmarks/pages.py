@@ -150,9 +150,8 @@ def measure(client: httpx.Client, number: int, seconds: float) -> None:
         with viewers(client, number):
             watched.append(posts_a_second(client, seconds))
     before, after = statistics.mean(alone), statistics.mean(watched)
-    print(
-        f"Posts scored a second: {before:,.0f} alone, {after:,.0f} with {number} viewers ({after / before - 1:+.0%})"
-    )
+    print(f"Posts a second: {before:,.0f} alone, {after:,.0f} with {number} viewers", end=" ")
+    print(f"({after / before - 1:+.0%})")
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """`dashboard`, `report` and `reviews`: what an analyst looks at."""
 
+import gc
 import threading
 from collections.abc import Sequence
 from functools import partial
@@ -59,6 +60,7 @@ def dashboard_until(
     chosen = {name: value for name, value in (("host", host), ("port", port)) if value not in (None, "")}
     settings = installation.settings.dashboard.model_copy(update=chosen)
     seed_rules(installation)
+    gc.freeze()  # or every full collection walks all the loaded libraries, and holds up a page
     serve(open_backend(installation, demo), settings, stop, lambda url: remark(f"Dashboard: {url}"))
 
 

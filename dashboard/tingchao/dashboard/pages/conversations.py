@@ -18,7 +18,7 @@ from tingchao.dashboard.queries.sources import sources
 from tingchao.dashboard.queries.stance import stance_course, stances
 from tingchao.dashboard.queries.summary import summary
 from tingchao.dashboard.queries.timeline import timeline
-from tingchao.dashboard.queries.topics import emerging_topics, largest
+from tingchao.dashboard.queries.topics import RANKED, emerging_topics, largest
 
 router = APIRouter()
 
@@ -72,7 +72,7 @@ def topics(page: ThisPage) -> Response:
         backend, scope = page.backend, page.scope
         return {
             "watched": watched_topics(backend.store.state).all(),
-            "topics": largest(backend, scope.where, "topic", 50),
+            "topics": largest(backend, scope.where, "topic", RANKED),
             "emerging_topics": emerging_topics(backend, scope, _ROWS),
             "conversations": largest(backend, scope.where, "conversation", _ROWS),
         }

@@ -1,7 +1,6 @@
 """What people are saying: common, emerging and distinctive phrases, counted in a random sample."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -42,18 +41,27 @@ class Phrase:
 
 @dataclass
 class _Sample:
+    """A set of its posts is an integer, with one bit for each: small enough to keep many samples."""
+
     size: int = 0
-    holders: dict[str, set[int]] = field(default_factory=dict)  # the posts that hold each phrase
-    flagged: set[int] = field(default_factory=set)
+    holders: dict[str, int] = field(default_factory=dict)  # the posts that hold each phrase
+    flagged: int = 0
 
     def share(self, text: str) -> Share:
-        return Share(len(self.holders.get(text, ())), self.size)
+        return Share(self.holders.get(text, 0).bit_count(), self.size)
+
+    def is_abusive(self, text: str) -> bool:
+        return 2 * (self.holders[text] & self.flagged).bit_count() > self.holders[text].bit_count()
+
+    def go_together(self, one: str, other: str) -> bool:
+        these, those = self.holders[one], self.holders[other]
+        return (these & those).bit_count() >= _SAME_POSTS * (these | those).bit_count()
 
 
 @shared(LEISURELY)
 def top_phrases(backend: Backend, where: Filter, limit: int) -> list[Phrase]:
     sample = _sample(backend, where)
-    counts = Counter({text: len(posts) for text, posts in sample.holders.items()})
+    counts = {text: posts.bit_count() for text, posts in sample.holders.items()}
     ranked = sorted(counts, key=lambda text: (-counts[text], -len(text), text))
     return _distinct((text for text in ranked if counts[text] >= _FEWEST_POSTS), sample, None, limit)
 
@@ -90,7 +98,7 @@ def _contrast(backend: Backend, these: Filter, those: Filter, limit: int) -> lis
     risers = [
         Riser(text, sample.share(text), rest.share(text))
         for text, posts in sample.holders.items()
-        if len(posts) > _FEWEST_POSTS
+        if posts.bit_count() > _FEWEST_POSTS
     ]
     return _distinct((riser.name for riser in clearest(risers)), sample, rest, limit)
 
@@ -99,12 +107,7 @@ def _distinct(ranked: Iterable[str], sample: _Sample, rest: _Sample | None, limi
     """The best phrases. One sentence, however often it is copied, gives one of them: the longest."""
     chosen: list[str] = []
     for text in ranked:
-        posts = sample.holders[text]
-        alike = (
-            place
-            for place, other in enumerate(chosen)
-            if len(posts & sample.holders[other]) >= _SAME_POSTS * len(posts | sample.holders[other])
-        )
+        alike = (place for place, other in enumerate(chosen) if sample.go_together(text, other))
         if (place := next(alike, None)) is not None:
             chosen[place] = max(chosen[place], text, key=len)
         elif len(chosen) == limit:
@@ -115,19 +118,20 @@ def _distinct(ranked: Iterable[str], sample: _Sample, rest: _Sample | None, limi
         Phrase(
             text=text,
             share=sample.share(text),
-            abusive=2 * len(sample.holders[text] & sample.flagged) > len(sample.holders[text]),
+            abusive=sample.is_abusive(text),
             elsewhere=rest.share(text) if rest else None,
         )
         for text in chosen
     ]
 
 
+@shared(LEISURELY)
 def _sample(backend: Backend, where: Filter) -> _Sample:
     records = backend.store.page(where, order="random", limit=SAMPLE_SIZE)
     sample = _Sample(len(records))
     for number, record in enumerate(records):
         for text in phrases_in(record.post.own_text):
-            sample.holders.setdefault(text, set()).add(number)
+            sample.holders[text] = sample.holders.get(text, 0) | 1 << number
         if record.analysis and record.analysis.bullying.label in ABUSIVE:
-            sample.flagged.add(number)
+            sample.flagged |= 1 << number
     return sample

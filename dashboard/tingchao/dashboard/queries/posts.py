@@ -12,7 +12,7 @@ from tingchao.core.waves import find_waves
 from tingchao.dashboard.backend import LEISURELY, LIVELY, Backend, shared
 
 DEEPEST: Final = 10_000  # as far as a store pages
-WAVE_SAMPLE: Final = 1500
+WAVE_SAMPLE: Final = 1000
 
 Row = dict[str, Any]
 

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby
 
+from tingchao.core.filter import Filter
 from tingchao.core.hindsight import BandPoint
 from tingchao.core.record import LIVE
 from tingchao.core.store import Tally
 from tingchao.dashboard.backend import LEISURELY, Backend, shared
 from tingchao.dashboard.queries.counts import Share, tallies
 from tingchao.dashboard.queries.incidents import incidents_in
-from tingchao.dashboard.queries.scope import Scope, subject_of
+from tingchao.dashboard.queries.scope import DAY, Scope, subject_of
 from tingchao.dashboard.queries.sources import sources
 from tingchao.dashboard.queries.summary import by_label
 
@@ -61,7 +62,7 @@ def timeline(backend: Backend, scope: Scope) -> Timeline:
         step_seconds=int(scope.step.total_seconds()),
         buckets=buckets,
         stretches=[s for s in stretches if s.until > scope.start and s.since < scope.end],
-        untimed=_untimed(backend, scope),
+        untimed=_untimed(backend, scope.where) if scope.step < DAY else 0,
     )
 
 
@@ -85,11 +86,9 @@ def _band(backend: Backend, scope: Scope) -> dict[datetime, BandPoint]:
 
 
 @shared(LEISURELY)
-def _untimed(backend: Backend, scope: Scope) -> int:
+def _untimed(backend: Backend, where: Filter) -> int:
     # In this order, a post that arrives between the two counts is not taken for an untimed one.
-    posts = backend.store.count(scope.where)
-    timed = backend.store.tally(scope.where, every=scope.step)
-    return max(0, posts - sum(tally.posts for tally in timed))
+    return max(0, backend.store.count(where) - backend.store.count(where.but(timed=True)))
 
 
 def _source_trouble(backend: Backend, scope: Scope) -> Iterator[Stretch]:

@@ -4,15 +4,17 @@ from dataclasses import dataclass
 from typing import Final, Literal
 
 from tingchao.core.filter import Filter
+from tingchao.core.store import Grouping
 from tingchao.dashboard.backend import LEISURELY, Backend, shared
 from tingchao.dashboard.queries.counts import Share, lead, total
 from tingchao.dashboard.queries.scope import Scope
 from tingchao.dashboard.queries.summary import by_label
 
+RANKED: Final = 50
+
 _FEWEST_POSTS: Final = 5
 _LEAST_LEAD: Final = 3.0
 _LEAST_GROWTH: Final = 1.5
-_CANDIDATES: Final = 30
 
 
 @dataclass
@@ -40,8 +42,13 @@ class Riser:
         )
 
 
-@shared(LEISURELY)
 def largest(backend: Backend, where: Filter, by: Literal["topic", "conversation"], limit: int) -> list[Group]:
+    # A short list costs as much as one of `RANKED`, which several panels can then share.
+    return _largest(backend, where, by, max(limit, RANKED))[:limit]
+
+
+@shared(LEISURELY)
+def _largest(backend: Backend, where: Filter, by: Grouping, limit: int) -> list[Group]:
     return [
         Group(
             tally.group, tally.posts, Share(tally.abusive, tally.scored), by_label("bullying", tally.bullying)
@@ -61,21 +68,21 @@ def latest_quarter(scope: Scope) -> tuple[Filter, Filter]:
 def emerging_topics(backend: Backend, scope: Scope, limit: int) -> list[Riser]:
     lately, before = latest_quarter(scope)
     posts_lately, posts_before = total(backend, lately).posts, total(backend, before).posts
-    known = {group.name: group.posts for group in largest(backend, before, "topic", 10 * _CANDIDATES)}
-    all_known = len(known) < 10 * _CANDIDATES
+    recent = {group.name: group.posts for group in largest(backend, lately, "topic", RANKED)}
+    whole = {group.name: group.posts for group in largest(backend, scope.where, "topic", RANKED)}
 
-    def riser(group: Group) -> Riser:
-        earlier = known.get(group.name, 0)
-        if not (earlier or all_known):
-            earlier = backend.store.count(before.but(topic=group.name))
+    def riser(name: str, earlier: int) -> Riser:
         # Counts that were taken moments apart may disagree by a few posts.
-        return Riser(
-            group.name,
-            Share(group.posts, max(posts_lately, group.posts)),
-            Share(earlier, max(posts_before, earlier)),
-        )
+        now = recent[name]
+        return Riser(name, Share(now, max(posts_lately, now)), Share(earlier, max(posts_before, earlier)))
 
-    return clearest([riser(group) for group in largest(backend, lately, "topic", _CANDIDATES)])[:limit]
+    # A topic that is not among the period's largest has at most as many posts as the last of them.
+    most = min(whole.values(), default=0)
+    cautious = (riser(name, max(whole.get(name, most) - posts, 0)) for name, posts in recent.items())
+    likeliest = clearest(list(cautious))[:limit]
+    return clearest(
+        [riser(each.name, backend.store.count(before.but(topic=each.name))) for each in likeliest]
+    )
 
 
 def clearest(risers: list[Riser]) -> list[Riser]:

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from tests.ingest.reading import native
 from tingchao.core.errors import BadRecord
+from tingchao.core.post import merge_posts
 from tingchao.ingest.door import Door
 from tingchao.ingest.layouts import NAMES, draft_of
 
@@ -53,6 +54,10 @@ def test_threads(fields, thread):
     assert (post.kind, post.parent_id, post.conversation) == thread
 
 
+def test_a_text_that_a_spreadsheet_lost_is_counted_and_gives_way_to_any_whole_copy():
+    assert merge_posts(admitted(text="#NAME?"), admitted(text="=_=")).text == "=_="
+
+
 def test_other_fields_of_a_native_row_are_ignored():
     extras = {
         "_id": "x",
@@ -75,7 +80,6 @@ def test_other_fields_of_a_native_row_are_ignored():
         ({"id": ["1"]}, "string"),
         ({"text": None}, "no text"),
         ({"text": {"a": 1}}, "string"),
-        ({"text": "#NAME?"}, "formula"),
         ({"created_at": "soon"}, "not a date"),
         ({"platform": "a:b"}, "colon"),
         ({"topic": "长" * 201}, "200"),

@@ -45,8 +45,8 @@ def test_all_samples_go_in_once_and_leave_nothing_personal(tingchao, home):
     first = tingchao("-v", "import", *FOLDERS, *CRAWLED_AT, "--json")
     again = tingchao("import", *FOLDERS, *CRAWLED_AT)
     times = {row["id"]: row["created_at"] for rows in EXPECTED.values() for row in rows}
-    assert counts(first) == [87, len(times), 85 - len(times), 0, 2]
-    assert again.stdout == "Read 87 rows: 0 accepted, 85 duplicates, 0 rejected, 2 skipped.\n"
+    assert counts(first) == [90, len(times), 88 - len(times), 0, 2]
+    assert again.stdout == "Read 90 rows: 0 accepted, 88 duplicates, 0 rejected, 2 skipped.\n"
     rows = exported(tingchao)
     assert {row["id"]: row["created_at"] for row in rows} == times
     assert all(bool(row["bullying"]) == bool(row["own_text"]) for row in rows)

@@ -42,6 +42,7 @@ _LINK_LABEL = "网页链接"
 
 _HASHTAG = re.compile(r"#([^#\s](?:[^#\n]{0,98}[^#\s])?)#")
 _READ_MORE = re.compile(r"(?:(?:\.\.\.|…|\s|展开)全文c?|(?:\.\.\.|…)\s?展开|展开c)$")
+_SPREADSHEET_ERRORS = ("#NAME?", "#VALUE!", "#REF!", "#DIV/0!")
 
 
 def clean_text(raw: str, mentioned: Iterable[str] = ()) -> str:
@@ -89,8 +90,8 @@ def hashtags(text: str) -> list[str]:
 
 
 def is_truncated(text: str) -> bool:
-    """Whether a cleaned text ends in the link with which Weibo folds a long post."""
-    return _READ_MORE.search(text[-8:]) is not None
+    """Whether Weibo has folded a cleaned text behind a link, or a spreadsheet has run it as a formula."""
+    return text in _SPREADSHEET_ERRORS or _READ_MORE.search(text[-8:]) is not None
 
 
 def _without_markup(markup: str) -> str:

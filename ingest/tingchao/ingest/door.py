@@ -17,7 +17,6 @@ from tingchao.ingest.times import DateOrder, read_time
 MAX_TOPICS: Final = 1_000
 
 _WEIBO = {"微博": "weibo", "新浪微博": "weibo", "sina weibo": "weibo", "sina": "weibo"}
-_SPREADSHEET_ERRORS = frozenset({"#NAME?", "#VALUE!", "#REF!", "#DIV/0!"})
 _NOTHING = frozenset({"", "null", "none", "nan", "n/a", "#n/a", "\\n", "-", "无"})
 
 
@@ -135,8 +134,6 @@ class Door:
 def _text(draft: Draft) -> str:
     text = draft.text
     if isinstance(text, str):
-        if text in _SPREADSHEET_ERRORS:
-            raise BadRecord(f"a spreadsheet took the text for a formula, and left {text}")
         return clean_plain_text(text) if draft.is_plain else clean_text(text, draft.mentioned)
     if text is None:
         raise BadRecord("the row has no text")

@@ -155,6 +155,8 @@ services:
   crawl:
     <<: *role
     command: [crawl]
+    env_file:
+      - { path: config/crawl.env, required: false } # the secrets that sources name with `env`
 
   alerts:
     <<: *role

@@ -136,6 +136,18 @@ def test_the_broker_restarts(rig, own_broker, sent):
     rig.assert_each_stored_once(sent, worker)
 
 
+def test_sigterm_while_the_broker_is_away(rig, own_broker):
+    own_broker("up")
+    rig.use_kafka(bootstrap_servers=f"127.0.0.1:{own_broker.port}")
+    rig.log.append(posts(HALF))
+    worker = rig.start_worker("write is slow")
+    rig.wait_for(rig.cue.exists, worker)
+    own_broker("stop")
+    worker.terminate()
+    assert worker.wait(PATIENCE) == 0
+    assert "Traceback" not in worker.output()
+
+
 def test_poison_records(rig, sent):
     poison = [b"\xff\xfe", b"", '{"version": 1, "screen_name": "张三"}'.encode(), b'{"version": 2}']
     rig.log.append(sent[:HALF])

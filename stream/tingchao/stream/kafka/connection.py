@@ -1,4 +1,4 @@
-"""How Kafka is reached, and what its failures mean."""
+"""How Kafka is reached, and what its wheres mean."""
 
 import logging
 import ssl
@@ -11,8 +11,21 @@ from kafka import errors
 from tingchao.core.errors import Outage, TingchaoError
 from tingchao.stream.settings import KafkaSettings
 
-# kafka-python logs each failed attempt to connect, many times a second. Its callers report the outcome.
-logging.getLogger("kafka").setLevel(logging.CRITICAL)
+
+class _LastRefusal(logging.Handler):
+    """kafka-python raises a time-out for a wrong password or certificate, and tells only its log why."""
+
+    cause: Exception | None = None
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if str(record.msg).startswith("Bootstrap connection"):
+            self.cause = next((part for part in record.args or () if isinstance(part, Exception)), None)
+
+
+# That log has many lines a second while a broker is away, so it goes nowhere else.
+_last_refusal = _LastRefusal()
+logging.getLogger("kafka").addHandler(_last_refusal)
+logging.getLogger("kafka").propagate = False
 
 
 def tls_context(settings: KafkaSettings) -> ssl.SSLContext | None:
@@ -62,13 +75,22 @@ def reaching(settings: KafkaSettings) -> Iterator[None]:
     try:
         yield
     except errors.KafkaError as error:
+        cause = (_last_refusal.cause if "bootstrap" in str(error) else None) or error
         where = f"Kafka at {settings.bootstrap_servers}"
+        if isinstance(cause, errors.SaslAuthenticationFailedError):
+            raise TingchaoError(
+                f"{where} refuses the login. Check kafka.username, password and sasl_mechanism."
+            ) from error
+        if "CERTIFICATE_VERIFY_FAILED" in str(cause):
+            raise TingchaoError(
+                f"{where} has a certificate that is not trusted for that name. Check kafka.ca_file."
+            ) from error
         if error.retriable or isinstance(error, errors.KafkaTimeoutError):
             raise Outage(
-                f"{where} does not answer ({type(error).__name__}). "
-                "Check that it runs, and kafka.bootstrap_servers, tls, ca_file, username and password."
+                f"{where} does not answer ({type(cause).__name__}). "
+                "Check that it runs, and kafka.bootstrap_servers and tls."
             ) from error
         raise TingchaoError(
-            f"{where} refuses ({type(error).__name__}). Check kafka.username and password, "
-            f"and that user's rights to the topics and groups named {settings.prefix}-*."
+            f"{where} refuses ({type(error).__name__}). "
+            f"Check the limits and rights of the topics and groups named {settings.prefix}-*."
         ) from error

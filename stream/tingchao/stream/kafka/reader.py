@@ -8,15 +8,15 @@ import asyncio
 import logging
 import threading
 import time
-from collections.abc import Callable, Coroutine, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, TypeVar
 
 import faust
 from faust.app import BootStrategy
-from faust.transport.drivers.aiokafka import Consumer
+from faust.transport.drivers.aiokafka import AIOKafkaConsumerThread, Consumer
 from faust.types import TP, StreamT
 from faust.types.auth import CredentialsT
+from mode.threads import WorkerThread
 
 from tingchao.core.errors import BadRecord, TingchaoError
 from tingchao.stream.batching import BatchLimits, tokens_of
@@ -33,10 +33,7 @@ logging.getLogger("mode").setLevel(logging.ERROR)
 
 _BUFFERED = 2048  # records, in Faust's queue and again in ours
 _IDLE_SECONDS = 0.25
-_LEAVE_SECONDS = 5.0
 _UNREADABLE_TOKENS = 64
-
-Result = TypeVar("Result")
 
 
 class _ConsumeOnly(BootStrategy):
@@ -44,8 +41,19 @@ class _ConsumeOnly(BootStrategy):
     enable_web = False
 
 
+class _DaemonThread(WorkerThread):
+    """Faust's own would keep the process alive for as long as a broker does not answer."""
+
+    def start(self) -> None:
+        self.daemon = True
+        super().start()
+
+
 class _Consumer(Consumer):
     on_seek: Callable[[Mapping[TP, int]], None]
+
+    def _new_consumer_thread(self) -> AIOKafkaConsumerThread:
+        return AIOKafkaConsumerThread(self, loop=self.loop, beacon=self.beacon, Worker=_DaemonThread)
 
     async def seek_to_committed(self) -> Mapping[TP, int]:
         # Faust drops what it fetches during a rebalance, and rewinds only where there is a commit.
@@ -68,17 +76,19 @@ class _Consumer(Consumer):
 class Reader:
     """`run` needs a thread of its own. Other threads `take` batches and `acknowledge` them."""
 
-    def __init__(self, settings: KafkaSettings, topic: str, limits: BatchLimits) -> None:
+    def __init__(
+        self, settings: KafkaSettings, topic: str, limits: BatchLimits, fail: Callable[[Exception], None]
+    ) -> None:
         self.positions: dict[int, Position] = {}  # by partition; replaced at each rebalance, never edited
         self._settings = settings
         self._topic = topic
         self._limits = limits
+        self._fail = fail
         self._loop = asyncio.new_event_loop()
         self._arrived: asyncio.Queue[Entry] = asyncio.Queue(_BUFFERED)
         self._gathering = asyncio.Lock()
         self._commit_due = asyncio.Event()
         self._app: faust.App | None = None
-        self._failure: Exception | None = None
 
     @property
     def joined(self) -> bool:
@@ -86,13 +96,13 @@ class Reader:
         return bool(self._app and self._app.rebalancing_count and not self._app.rebalancing)
 
     def run(self, leave: threading.Event) -> None:
-        """Consume until `leave` is set, then commit and leave the group."""
+        """Consume until `leave` is set, then commit and leave the group, which takes a broker."""
         asyncio.set_event_loop(self._loop)
         self._loop.run_until_complete(self._run(leave))
 
     def take(self) -> list[Entry]:
         """The next batch, closed by the token budget or the deadline. Empty after a quiet moment."""
-        return self._on_loop(self._gather())
+        return asyncio.run_coroutine_threadsafe(self._gather(), self._loop).result()
 
     def acknowledge(self, batch: Sequence[Entry]) -> None:
         """Call only once every entry is durable."""
@@ -109,20 +119,13 @@ class Reader:
         tasks = [asyncio.create_task(app.start()), asyncio.create_task(self._keep_committing(app))]
         while not leave.is_set():
             await asyncio.sleep(_IDLE_SECONDS / 2)
-            if self._failure:
-                raise self._failure
             crashes = (app.crash_reason, *(task.exception() for task in tasks if task.done()))
             if crash := next(filter(None, crashes), None):
-                raise TingchaoError(
-                    f"Reading {self._topic} failed: {crash!r}. Restart the worker."
-                ) from crash
+                self._fail(TingchaoError(f"Reading {self._topic} failed: {crash!r}. Restart the worker."))
         for task in tasks:
             task.cancel()
-        # Where the broker does not answer, the next worker redoes what could not be committed.
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_LEAVE_SECONDS):
-                await self._commit(app)
-                await app.stop()
+        await self._commit(app)
+        await app.stop()
 
     def _build_app(self) -> faust.App:
         settings = self._settings
@@ -169,7 +172,7 @@ class Reader:
                         Entry(position, record.offset, record.timestamp, time.monotonic(), content)
                     )
         except Exception as error:
-            self._failure = error
+            self._fail(error)
 
     async def _gather(self) -> list[Entry]:
         batch: list[Entry] = []
@@ -183,8 +186,8 @@ class Reader:
                     if not batch:
                         wait.reschedule(entry.received_at + self._limits.deadline_seconds)
                     batch.append(entry)
-                    is_post = isinstance(entry.content, Message)
-                    tokens += tokens_of(entry.content.post) if is_post else _UNREADABLE_TOKENS
+                    content = entry.content
+                    tokens += tokens_of(content.post) if isinstance(content, Message) else _UNREADABLE_TOKENS
         return batch
 
     async def _keep_committing(self, app: faust.App) -> None:
@@ -201,9 +204,6 @@ class Reader:
         for position, offset in due.items():
             position.committed = offset
         return True
-
-    def _on_loop(self, coroutine: Coroutine[Any, Any, Result]) -> Result:
-        return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()
 
 
 def _read(value: bytes | None) -> Message | str:

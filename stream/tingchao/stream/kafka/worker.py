@@ -1,7 +1,6 @@
 """A worker: for each lane a Faust reader, the threads that store its batches, and a watchdog."""
 
 import logging
-import queue
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -24,6 +23,7 @@ logger = logging.getLogger(__name__)
 
 DRAIN_SECONDS = 20.0
 
+_LEAVE_SECONDS = 5.0  # where the broker does not answer, the next worker redoes what was not committed
 _BEHIND_SECONDS = 0.5  # once a live post has waited this long, other lanes start no batch
 _GIVE_WAY_SECONDS = 0.05
 _WATCH_SECONDS = 5.0
@@ -38,21 +38,47 @@ class Job(NamedTuple):
     in_flight: int  # batches at once: with two, one is written while the other is scored
 
 
+class _Crew:
+    """Threads that all stop when one fails."""
+
+    def __init__(self, stop: threading.Event) -> None:
+        self.stop = stop
+        self.failure: Exception | None = None  # the first
+
+    def fail(self, failure: Exception) -> None:
+        self.failure = self.failure or failure
+        self.stop.set()
+
+    def spawn(self, task: Callable[[], None]) -> threading.Thread:
+        def guarded() -> None:
+            try:
+                with suppress(Abandoned):
+                    task()
+            except Exception as failure:
+                self.fail(failure)
+
+        # A daemon, so that a batch which hangs cannot keep the process from ending.
+        thread = threading.Thread(target=guarded, daemon=True)
+        thread.start()
+        return thread
+
+
 class _LaneWorker:
-    def __init__(self, lane: Lane, job: Job, store: Store, log: KafkaLog, stop: threading.Event) -> None:
+    def __init__(self, lane: Lane, job: Job, store: Store, log: KafkaLog, crew: _Crew) -> None:
         self.lane = lane
-        self.reader = Reader(log.settings, log.topics.name(lane), job.limits)
+        self.reader = Reader(log.settings, log.topics.name(lane), job.limits, crew.fail)
         self._watchdog = Watchdog(lane, log.settings.stall_seconds)
-        self._handler = Handler(lane, job.process, store, log, stop, self._watchdog.excuse)
-        self._stop = stop
+        self._handler = Handler(lane, job.process, store, log, crew.stop, self._watchdog.excuse)
+        self._stop = crew.stop
         self._in_hand: list[float] = []  # when each batch's first record was received
 
     def is_behind(self) -> bool:
-        return any(time.monotonic() - received > _BEHIND_SECONDS for received in self._in_hand)
+        return any(time.monotonic() - received > _BEHIND_SECONDS for received in tuple(self._in_hand))
 
-    def store_batches(self, gives_way: Callable[[], bool]) -> None:
+    def store_batches(self, ahead: "_LaneWorker | None") -> None:
+        """Starts no batch while the lane that is `ahead` of this one has fallen behind."""
         while not self._stop.is_set():
-            if gives_way():
+            if ahead and ahead.is_behind():
                 self._watchdog.excuse()
                 self._stop.wait(_GIVE_WAY_SECONDS)
             elif batch := self.reader.take():
@@ -87,48 +113,36 @@ def work(jobs: Mapping[Lane, Job], store: Store, log: KafkaLog, stop: threading.
         outlast(log.topics.create_missing, stop)
     except Abandoned:
         return
-    failures: queue.SimpleQueue[Exception] = queue.SimpleQueue()
-
-    def spawn(task: Callable[[], None]) -> threading.Thread:
-        def guarded() -> None:
-            try:
-                with suppress(Abandoned):
-                    task()
-            except Exception as failure:
-                failures.put(failure)
-                stop.set()
-
-        # A daemon, so that a batch which hangs cannot keep the process from ending.
-        thread = threading.Thread(target=guarded, daemon=True)
-        thread.start()
-        return thread
-
-    lanes = {lane: _LaneWorker(lane, job, store, log, stop) for lane, job in jobs.items()}
+    crew = _Crew(stop)
+    lanes = {lane: _LaneWorker(lane, job, store, log, crew) for lane, job in jobs.items()}
     live = lanes.get("live")
     leave = threading.Event()
-    readers = [spawn(partial(worker.reader.run, leave)) for worker in lanes.values()]
+    readers = [crew.spawn(partial(worker.reader.run, leave)) for worker in lanes.values()]
     writers = [
-        spawn(partial(worker.store_batches, live.is_behind if live and worker is not live else lambda: False))
+        crew.spawn(partial(worker.store_batches, ahead=None if worker is live else live))
         for worker in lanes.values()
         for _ in range(jobs[worker.lane].in_flight)
     ]
-    spawn(partial(_keep_watch, list(lanes.values()), log, stop))
+    crew.spawn(partial(_keep_watch, list(lanes.values()), log, stop))
     logger.info("Working on %s", ", ".join(map(log.topics.name, lanes)))
 
     stop.wait()
-    deadline = time.monotonic() + DRAIN_SECONDS
-    while any(writer.is_alive() for writer in writers) and failures.empty() and time.monotonic() < deadline:
-        time.sleep(_GIVE_WAY_SECONDS)
-    drained = not any(writer.is_alive() for writer in writers)
+    drained = _join(writers, _LEAVE_SECONDS if crew.failure else DRAIN_SECONDS)
     leave.set()
-    for reader in readers:
-        reader.join(DRAIN_SECONDS / 4)
-    if not failures.empty():
-        raise failures.get()
+    _join(readers, _LEAVE_SECONDS)
+    if crew.failure:
+        raise crew.failure
     if not drained:
         raise TingchaoError(
             f"A batch was unfinished {DRAIN_SECONDS:.0f} s after the stop. It will be redone."
         )
+
+
+def _join(threads: list[threading.Thread], seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    for thread in threads:
+        thread.join(deadline - time.monotonic())
+    return not any(thread.is_alive() for thread in threads)
 
 
 def _keep_watch(lanes: list[_LaneWorker], log: KafkaLog, stop: threading.Event) -> None:

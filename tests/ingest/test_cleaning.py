@@ -23,6 +23,7 @@ from tingchao.ingest.cleaning import clean_plain_text, clean_text, hashtags, is_
         ("别说//\n@张三\n:就说", "别说//@用户:就说"),
         ("回复@张三😀:别骂人", "回复@用户:别骂人"),
         ("＠张三 @li_si-2，@Ann·B。", "@用户 @用户，@用户。"),
+        (f"@{'名' * 15}{'话' * 16}", f"@用户 {'话' * 16}"),
         ("@ann.bsky.social 和 ann@example.com", "@用户 和 @用户"),
         ("主页 https://weibo.com/u/9900000001?from=x，快看", "主页 网页链接，快看"),
         ("m.weibo.cn/n/张三 是他", "网页链接 是他"),

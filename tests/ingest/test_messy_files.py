@@ -312,6 +312,12 @@ def test_memory_does_not_grow_with_the_file(name, tmp_path):
     assert peak(4_000) < 1.5 * peak(1_000)
 
 
+def test_names_that_differ_only_in_spacing_keep_their_own_spelling():
+    for name in ("nickname", "nick_name"):
+        (row,) = scanned(f"id,{name}\n1,a".encode(), columns=("id", "nickname", "nick_name"))
+        assert row.fields == {"id": "1", name: "a"}
+
+
 def test_the_table_reader_gives_the_names_that_it_is_asked_for(tmp_path):
     path = saved(tmp_path / "a.csv", "标注\n\nTEXT;Label ;备注\n你好;none;\n坏;a;b;c\n".encode("gbk"))
     rows = read_table(path, ["text", "label"])

@@ -33,9 +33,9 @@ _NAME_CHARACTER = r"[\w·-]"
 _DOMAIN = r"[A-Za-z0-9-]{1,63}(?:\.[A-Za-z0-9-]{2,63}){1,5}"
 _EMAIL = re.compile(rf"(?<![A-Za-z0-9._+-])[A-Za-z0-9._+-]{{1,64}}@{_DOMAIN}(?=({_NAME_CHARACTER})?)")
 _QUOTED_HANDLE = re.compile(r"(//|／／|回[复復覆])\s?[@＠][^\s:：@＠/，。！？]{1,40}\s?(?=[:：])")
-_HANDLE = re.compile(
-    rf"[@＠](?:{_DOMAIN}|[_-]{{0,9}}[^\W_]{_NAME_CHARACTER}{{0,29}})(?=({_NAME_CHARACTER})?)"
-)
+# A run too long for a name has the author's words in it, and a name has room for 15 Chinese characters.
+_NAME = rf"[_-]{{0,9}}[^\W_](?:{_NAME_CHARACTER}{{0,29}}(?!{_NAME_CHARACTER})|{_NAME_CHARACTER}{{14}})"
+_HANDLE = re.compile(rf"[@＠](?:{_DOMAIN}|{_NAME})(?=({_NAME_CHARACTER})?)")
 _WEIBO_ADDRESS = re.compile(r"(?:https?://)?(?:[a-z]{1,10}\.)?weibo\.c(?:om|n)/(?:n/[\w%-]+|[!-.0-?A-~/]+)")
 _VIDEO_LABEL = re.compile(rf"(?:L|(?<=[\s#])){_NAME_CHARACTER}{{1,30}}的(微博视频|秒拍视频)(?!\w)")
 _LINK_LABEL = "网页链接"

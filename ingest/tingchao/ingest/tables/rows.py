@@ -52,7 +52,8 @@ class Vocabulary:
     """The column names that a reader looks for, matched in any letter case, width and spacing."""
 
     def __init__(self, names: Iterable[str]) -> None:
-        self._names = {_squeezed(name): name for name in names}
+        self._spellings = frozenset(names)
+        self._names = {_squeezed(name): name for name in sorted(self._spellings)}
 
     def __contains__(self, cell: object) -> bool:
         return isinstance(cell, str) and len(cell) < 200 and _squeezed(cell) in self._names
@@ -64,7 +65,7 @@ class Vocabulary:
         names: dict[str, None] = {}
         for position, cell in enumerate(written, start=1):
             name = self._names.get(_squeezed(cell), cell)
-            name = cell if name in exact else name
+            name = cell if cell in self._spellings or name in exact else name
             names[f"{name} ({position})" if name in names else name] = None
         return tuple(names)
 

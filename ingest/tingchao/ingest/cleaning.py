@@ -31,12 +31,16 @@ _LINE_BREAK = re.compile("\r\n?|[\x0b\x0c\u2028\u2029]")
 
 _NAME_CHARACTER = r"[\w·-]"
 _DOMAIN = r"[A-Za-z0-9-]{1,63}(?:\.[A-Za-z0-9-]{2,63}){1,5}"
-_EMAIL = re.compile(rf"(?<![A-Za-z0-9._+-])[A-Za-z0-9._+-]{{1,64}}@{_DOMAIN}(?=({_NAME_CHARACTER})?)")
+_EMAIL = re.compile(rf"(?:@|(?<![A-Za-z0-9._+-]))[A-Za-z0-9._+-]{{1,64}}@{_DOMAIN}(?=({_NAME_CHARACTER})?)")
 _QUOTED_HANDLE = re.compile(r"(//|／／|回[复復覆])\s?[@＠][^\s:：@＠/，。！？]{1,40}\s?(?=[:：])")
 # A run too long for a name has the author's words in it, and a name has room for 15 Chinese characters.
 _NAME = rf"[_-]{{0,9}}[^\W_](?:{_NAME_CHARACTER}{{0,29}}(?!{_NAME_CHARACTER})|{_NAME_CHARACTER}{{14}})"
 _HANDLE = re.compile(rf"[@＠](?:{_DOMAIN}|{_NAME})(?=({_NAME_CHARACTER})?)")
-_WEIBO_ADDRESS = re.compile(r"(?:https?://)?(?:[a-z]{1,10}\.)?weibo\.c(?:om|n)/(?:n/[\w%-]+|[!-.0-?A-~/]+)")
+_IN_ADDRESS = r"(?:(?!//\s?@)[!\"$-?A-Z\\^-~])"  # up to a chain, a handle, a hashtag or an emoticon
+_PERSONAL_ADDRESS = re.compile(
+    rf"(?:https?://|(?<![A-Za-z0-9]))(?:[a-z]{{1,10}}\.)?(?:weibo\.com|weibo\.cn|twitter\.com|x\.com|bsky\.app)"
+    rf"/(?:n/[\w%-]+|{_IN_ADDRESS}+)|https?://{_DOMAIN}/users/{_IN_ADDRESS}+"
+)
 _VIDEO_LABEL = re.compile(rf"(?:L|(?<=[\s#])){_NAME_CHARACTER}{{1,30}}的(微博视频|秒拍视频)(?!\w)")
 _LINK_LABEL = "网页链接"
 
@@ -69,8 +73,8 @@ def clean_plain_text(text: str) -> str:
         raise _too_long(text)
     text = unicodedata.normalize("NFC", text)
     # Each pattern sits behind a substring test, because most posts need none of them.
-    if "weibo.c" in text:
-        text = _WEIBO_ADDRESS.sub(_LINK_LABEL, text)  # it holds a uid or a name
+    if "/" in text and "." in text:
+        text = _PERSONAL_ADDRESS.sub(_LINK_LABEL, text)  # it holds a uid or a name
     if _LINK_LABEL in text:
         text = re.sub(f"(?<![A-Za-z])O{_LINK_LABEL}", _LINK_LABEL, text)  # the letter that draws the icon
     if "@" in text or "＠" in text:

@@ -25,11 +25,12 @@ commands.command()(alerts_rules.backtest)
 IncidentId = Annotated[str, typer.Argument(metavar="ID", help="An incident, as `alerts list` shows it.")]
 
 
-def alert_until(installation: "Installation", stop: threading.Event) -> None:
+def alert_until(installation: "Installation", stop: threading.Event, *, port: int | None = None) -> None:
+    """`port` is the dashboard's, where it differs from the settings: messages link to it."""
     from tingchao.alerts.service import AlertService
 
     seed_rules(installation)
-    url = alerts_channels.local_dashboard_url(installation)
+    url = alerts_channels.local_dashboard_url(installation, port)
     AlertService(installation.store, installation.settings.alerts, url).run(stop)
 
 

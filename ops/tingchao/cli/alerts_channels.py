@@ -10,9 +10,9 @@ if TYPE_CHECKING:
     from tingchao.cli.wiring import Installation
 
 
-def local_dashboard_url(installation: "Installation") -> str:
+def local_dashboard_url(installation: "Installation", port: int | None = None) -> str:
     """What messages link to unless `alerts.dashboard_url` is set."""
-    return f"http://127.0.0.1:{installation.settings.dashboard.port}"
+    return f"http://127.0.0.1:{port or installation.settings.dashboard.port}"
 
 
 def send_test(

@@ -8,7 +8,7 @@ from tests.sources.servers import TOKEN, Answer, Mastodon
 @pytest.fixture
 def server(rig, time):
     with Mastodon(time) as server:
-        rig.configure(kind="mastodon", url=server.url, hashtags=["#NightMarket"])
+        rig.configure(kind="mastodon", url=server.url, hashtags="#NightMarket")
         yield server
 
 
@@ -40,7 +40,7 @@ def test_a_status_loses_its_handles_and_keeps_its_tags(rig, server):
         '<span class="ellipsis">origin.example/@minty_wed</span><span class="invisible">nesday/5</span></a>'
     )
     first = server.add("it&#39;s moving", tags=[{"name": "nightmarket"}, {"name": "food"}])
-    server.add(f"{mention} no, see {link}", in_reply_to_id=first["id"])
+    server.add(f"{mention} no, see {link} and {first['uri']}", in_reply_to_id=first["id"])
     rig.poll()
     post, reply = rig.log.posts
     assert (post.platform, post.text, post.topics) == ("mastodon", "it's moving", ("NightMarket", "food"))

@@ -22,7 +22,6 @@ def test_a_timeline_is_read_past_short_pages_and_a_failure(rig, api):
     api.recover()
     api.add_many(7)
     rig.poll()
-    rig.poll()
     assert rig.ids() == [post_id for post_id in api.ids() if post_id not in api.hidden]
     assert rig.is_("ok")
 

@@ -32,7 +32,6 @@ def test_every_comment_under_a_watched_post_arrives_once(rig, site, watched, by_
     site.recover()
     site.add_many(5, "评论", under=watched.id)
     rig.poll()
-    rig.poll()
     assert rig.ids() == site.ids()
     assert {(post.conversation, post.parent_id) for post in rig.log.posts} == {(watched.id, None)}
     assert rig.is_("ok")

@@ -28,7 +28,7 @@ _STORE_RETRY_SECONDS = 5.0
 @commands.command()
 def crawl(
     names: Annotated[
-        list[str] | None, typer.Argument(metavar="[SOURCE]...", help="Only these sources, by name.")
+        list[str] | None, typer.Argument(metavar="SOURCE", help="Only these sources, by name.")
     ] = None,
     once: Annotated[bool, typer.Option("--once", help="Poll each source now, report, and exit.")] = False,
     resume: Annotated[

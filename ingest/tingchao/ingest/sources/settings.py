@@ -30,7 +30,12 @@ def _post_id(given: object) -> str:
     return post_id
 
 
-PostIds = Annotated[tuple[Annotated[str, BeforeValidator(_post_id)], ...], Field(max_length=1000)]
+_ONE_OR_MORE = BeforeValidator(lambda given: [given] if isinstance(given, str | int) else given)
+Keywords = Annotated[Phrases, _ONE_OR_MORE]
+PostIds = Annotated[
+    tuple[Annotated[str, BeforeValidator(_post_id)], ...], Field(max_length=1000), _ONE_OR_MORE
+]
+Timelines = Annotated[tuple[Literal["home", "mentions", "comments"], ...], _ONE_OR_MORE]
 Hashtag = Annotated[str, AfterValidator(lambda tag: tag.strip("# ")), Field(pattern=r"^[\w·]{1,100}$")]
 Interval = Annotated[float, Field(ge=1, le=DAY_SECONDS)]
 Lookback = Annotated[float, Field(ge=0, le=24 * 365)]
@@ -69,7 +74,7 @@ class _PacedSource(_Source):
 class WeiboSettings(_PacedSource):
     kind: Literal["weibo"]
     cookie: Secret
-    keywords: Phrases | None = None  # those of the watched topics, where this is left out
+    keywords: Keywords | None = None  # those of the watched topics, where this is left out
     posts: PostIds = ()
     follow_threads: int = Field(default=5, ge=0, le=100)
     follow_comments_per_hour: float = Field(default=30, gt=0)
@@ -81,9 +86,9 @@ class WeiboSettings(_PacedSource):
 class WeiboApiSettings(_Source):
     kind: Literal["weibo-api"]
     token: Secret
-    timelines: tuple[Literal["home", "mentions", "comments"], ...] = ()
+    timelines: Timelines = ()
     posts: PostIds = ()
-    keywords: Phrases = ()
+    keywords: Keywords = ()
     interval_seconds: Interval = 1000
     requests_per_day: int = Field(default=100, ge=10)
     lookback_hours: Lookback = 1
@@ -112,7 +117,7 @@ class FeedSettings(_Source):
 class MastodonSettings(_PacedSource):
     kind: Literal["mastodon"]
     url: HttpUrl
-    hashtags: tuple[Hashtag, ...] = Field(min_length=1, max_length=1000)
+    hashtags: Annotated[tuple[Hashtag, ...], Field(min_length=1, max_length=1000), _ONE_OR_MORE]
     token: Secret | None = None
     requests_per_minute: Rate = 50
 
@@ -146,4 +151,6 @@ SourceSettings = Annotated[
     | WeiboSpiderSettings
     | PluginSettings,
     Field(discriminator="kind"),
+    # So that a table with no kind is told the kinds, as one with a wrong kind is.
+    BeforeValidator(lambda table: {"kind": ""} | table if isinstance(table, dict) else table),
 ]

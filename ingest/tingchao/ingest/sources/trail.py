@@ -61,6 +61,14 @@ def walk(
     admit: Callable[[Listed], Post | None],
 ) -> Iterator[Page]:
     """Moves `trail`, which each page carries as the cursor `name`. `admit` may make requests too."""
+    if trail.position:
+        yield from _descend(name, trail, fetch, admit)  # the rest of a walk that was cut off
+    yield from _descend(name, trail, fetch, admit)
+
+
+def _descend(
+    name: str, trail: Trail, fetch: Callable[[Position], Leaf[Listed]], admit: Callable[[Listed], Post | None]
+) -> Iterator[Page]:
     is_joined = False
     while (leaf := fetch(trail.position)).items or leaf.next is None:
         posts: list[Post] = []

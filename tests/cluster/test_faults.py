@@ -117,7 +117,7 @@ def test_the_search_server_goes_away(rig, sent):
         rig.assert_each_stored_once(sent, worker)
 
 
-def test_the_broker_restarts(rig, own_broker, sent):
+def test_the_broker_restarts_and_then_stays_away(rig, own_broker, sent):
     own_broker("up")
     rig.use_kafka(bootstrap_servers=f"127.0.0.1:{own_broker.port}", timeout_seconds=6)
 
@@ -128,20 +128,13 @@ def test_the_broker_restarts(rig, own_broker, sent):
     worker = rig.start_worker("write is slow")
     rig.wait_for(rig.cue.exists, worker)
     own_broker("stop")
-    with pytest.raises(Outage, match="does not answer"):
+    with pytest.raises(Outage, match="Kafka at"):
         rig.log.append(sent[HALF:])
     own_broker("up")
     append(sent[HALF:])
     eventually(lambda: rig.log.backlog() >= 0, ignoring=Outage)
     rig.assert_each_stored_once(sent, worker)
 
-
-def test_sigterm_while_the_broker_is_away(rig, own_broker):
-    own_broker("up")
-    rig.use_kafka(bootstrap_servers=f"127.0.0.1:{own_broker.port}")
-    rig.log.append(posts(HALF))
-    worker = rig.start_worker("write is slow")
-    rig.wait_for(rig.cue.exists, worker)
     own_broker("stop")
     worker.terminate()
     assert worker.wait(PATIENCE) == 0

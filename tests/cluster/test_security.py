@@ -79,7 +79,7 @@ def test_posts_flow(rig, ways_in, way):
 
 def test_a_wrong_password_is_named_and_not_shown(rig, ways_in):
     rig.use_kafka(**ways_in["plain"] | {"password": "not-the-one", "timeout_seconds": 9})
-    with pytest.raises(TingchaoError, match="refuses the login") as refusal:
+    with pytest.raises(TingchaoError, match="wrong login") as refusal:
         rig.log.append(posts(1))
     assert "not-the-one" not in str(refusal.value)
 

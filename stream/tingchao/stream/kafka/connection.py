@@ -77,9 +77,12 @@ def reaching(settings: KafkaSettings) -> Iterator[None]:
     except errors.KafkaError as error:
         cause = (_last_refusal.cause if "bootstrap" in str(error) else None) or error
         where = f"Kafka at {settings.bootstrap_servers}"
-        if isinstance(cause, errors.SaslAuthenticationFailedError):
-            raise TingchaoError(
-                f"{where} refuses the login. Check kafka.username, password and sasl_mechanism."
+        # Over TLS, a refused login looks like any other hang-up, so it cannot be taken as final.
+        hung_up = cause is not error and "socket disconnected" in str(cause)
+        if hung_up or isinstance(cause, errors.SaslAuthenticationFailedError):
+            raise Outage(
+                f"{where} hangs up, as it does at a wrong login. "
+                "Check kafka.username, password, sasl_mechanism and tls."
             ) from error
         if "CERTIFICATE_VERIFY_FAILED" in str(cause):
             raise TingchaoError(

@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from typing import cast
 
 import faust
 from faust.app import BootStrategy
@@ -149,7 +150,8 @@ class Reader:
             web_enabled=False,
         )
         app.boot_strategy = _ConsumeOnly(app)
-        app.transport.Consumer = type("Consumer", (_Consumer,), {"on_seek": self._start_at})
+        app.transport.Consumer = _Consumer  # type: ignore[misc]
+        cast(_Consumer, app.consumer).on_seek = self._start_at
         app.on_partitions_revoked.connect(self._forget_partitions)
         app.agent(app.topic(self._topic, value_type=bytes, acks=False), name="receive")(self._receive)
         return app
@@ -199,7 +201,8 @@ class Reader:
 
     async def _commit(self, app: faust.App) -> bool:
         due = {p: p.stored for p in self.positions.values() if p.stored > p.committed}
-        if due and not await app.consumer._commit({TP(p.topic, p.partition): at for p, at in due.items()}):
+        offsets = {TP(p.topic, p.partition): at for p, at in due.items()}
+        if offsets and not await cast(_Consumer, app.consumer)._commit(offsets):
             return False
         for position, offset in due.items():
             position.committed = offset

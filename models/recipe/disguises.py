@@ -3,9 +3,12 @@
 import random
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from typing import Self
 
 from pypinyin import Style, lazy_pinyin
 
+from recipe.corpus import Corpus
+from tingchao.core.text import fold
 from tingchao.models.ngrams import FIRST_HAN
 from tingchao.models.training.linear import syllable_numbers
 
@@ -25,6 +28,10 @@ class Disguises:
             if (others := [other for other in alike[syllables[character]] if other != character])
         }
         self._slurs = {slur for slur in slurs if 0 < len(slur) <= 4}
+
+    @classmethod
+    def of(cls, corpus: Corpus) -> Self:
+        return cls(corpus.texts("bullying_comments/train"), map(fold, corpus.texts("swsr/lexicon")))
 
     def homophones(self, text: str, dice: random.Random) -> str:
         places = self._places(text, dice)

@@ -35,14 +35,15 @@ def stance_model(corpus: Corpus, work: Path, result: Path) -> None:
 
 
 def stance_rows(corpus: Corpus, dice: random.Random) -> list[Example]:
-    """The public sets hold long posts that are all on their topic. Real comments are short, and many are not."""
+    """The public sets hold long posts, all on their topic. Real comments are short, and many stray."""
     public, written = corpus.train("cstance", "stance"), corpus.written_stance()[0]
     everyday_targets = sorted({row.target for row in written})
     targets = everyday_targets + [row.target for row in dice.sample(public, len(everyday_targets))]
-    framed = []
-    for frame in read_rows(WRITTEN / "stance_frames.jsonl"):
-        for target in dice.sample(targets, 7):
-            framed.append(labelled(frame["text"].format(target), "stance", frame["label"], target))
+    framed = [
+        labelled(frame["text"].format(target), "stance", frame["label"], target)
+        for frame in read_rows(WRITTEN / "stance_frames.jsonl")
+        for target in dice.sample(targets, 7)
+    ]
     astray = dice.sample([row for row in framed + written if row.target in row.text], 300)
     astray += dice.sample(public, 200) + dice.sample(corpus.everyday()[0], 300)
     unrelated = [

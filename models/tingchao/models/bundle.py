@@ -66,15 +66,13 @@ def load_bundle(folder: Path | None = None) -> Bundle:
             raise TingchaoError(f"The model in {folder} was made by a newer tingchao. Upgrade to use it.")
         manifest = Manifest.model_validate(fields)
         stored = np.load(folder / _WEIGHTS, allow_pickle=False)
-        models = [
-            Model(
-                entry.design,
-                (folder / f"{number}.tokenizer.json").read_text(encoding="utf-8"),
-                (folder / f"{number}.onnx").read_bytes(),
-                _StoredArrays(folder, stored, entry.arrays),
-            )
-            for number, entry in enumerate(manifest.models)
-        ]
+        models = []
+        for number, entry in enumerate(manifest.models):
+            tokenizer, graph = (path.read_bytes() for path in _files_of(folder, number))
+            if _digest(tokenizer + graph) != entry.checksum:
+                raise ValueError(f"the files of model {number} are not those in its manifest")
+            arrays = _StoredArrays(folder, stored, entry.arrays)
+            models.append(Model(entry.design, tokenizer.decode(), graph, arrays))
     except _UNREADABLE as error:
         raise _not_a_bundle(folder, error) from error
     return Bundle(manifest.version, models)
@@ -85,20 +83,18 @@ def save_bundle(models: Sequence[Model], folder: Path, name: str) -> Bundle:
     folder.mkdir(parents=True, exist_ok=True)
     stored: dict[str, NDArray[Any]] = {}
     entries = []
-    whole = hashlib.sha256()
     for number, model in enumerate(models):
         digests = {}
         for key, array in model.arrays.items():
-            digests[key] = hashlib.sha256(
-                f"{array.dtype}{array.shape}".encode() + array.tobytes()
-            ).hexdigest()[:16]
+            digests[key] = _digest(f"{array.dtype}{array.shape}".encode() + array.tobytes())
             stored[digests[key]] = array
-        entries.append(Entry(design=model.design, arrays=digests))
-        (folder / f"{number}.tokenizer.json").write_text(model.tokenizer, encoding="utf-8")
-        (folder / f"{number}.onnx").write_bytes(model.graph)
-        whole.update(f"{entries[-1].model_dump_json()}{model.tokenizer}".encode())
+        contents = model.tokenizer.encode(), model.graph
+        for path, content in zip(_files_of(folder, number), contents, strict=True):
+            path.write_bytes(content)
+        entries.append(Entry(design=model.design, checksum=_digest(b"".join(contents)), arrays=digests))
     np.savez_compressed(folder / _WEIGHTS, allow_pickle=False, **stored)
-    manifest = Manifest(version=f"{name}-{whole.hexdigest()[:8]}", models=entries)
+    whole = _digest("".join(entry.model_dump_json() for entry in entries).encode())
+    manifest = Manifest(version=f"{name}-{whole[:8]}", models=entries)
     (folder / _MANIFEST).write_text(manifest.model_dump_json(indent=1) + "\n", encoding="utf-8")
     return Bundle(manifest.version, models)
 
@@ -121,6 +117,14 @@ class _StoredArrays(Arrays):
 
     def __len__(self) -> int:
         return len(self._digests)
+
+
+def _files_of(folder: Path, number: int) -> tuple[Path, Path]:
+    return folder / f"{number}.tokenizer.json", folder / f"{number}.onnx"
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
 
 
 def _not_a_bundle(folder: Path, error: Exception) -> TingchaoError:

@@ -56,6 +56,8 @@ class Design(_Frozen):
 
 class Entry(_Frozen):
     design: Design
+    checksum: str
+    """Of the tokenizer and the graph."""
     arrays: dict[str, str]
     """The digest under which each array is stored, so that models which share one store it once."""
 

@@ -45,9 +45,9 @@ class Scorer:
         return opinions
 
     def _one_a_text(self, task: Task, opinions: Floats, counts: Ints) -> Floats:
-        """A subject runs through a whole text, but an insult, an act or a stance needs only one window."""
+        """A subject or a story runs through a whole text, but an insult or a stance needs only one window."""
         starts = counts.cumsum() - counts
-        if "none" not in LABELS[task]:
+        if task in ("category", "ethics"):
             return np.divide(np.add.reduceat(opinions, starts), counts[:, None, None], dtype=np.float32)
         nothing_found = scores_of(opinions, self.heads[task].calibration)[:, LABELS[task].index("none")]
         order = np.lexsort((nothing_found, np.repeat(starts, counts)))

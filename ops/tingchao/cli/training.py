@@ -83,9 +83,7 @@ def train(
         print_json({"bundle": str(output), "model": version, **scores})
         return
     _print_scores(scores)
-    remark(
-        f"\nScored on rows held out of this training. To use {version}, set model.bundle to {output.resolve()}"
-    )
+    remark(f"\nScored on rows held out. To use {version}, set model.bundle to {output.resolve()}")
 
 
 @commands.command()

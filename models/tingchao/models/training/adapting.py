@@ -1,5 +1,6 @@
 """What `tingchao train` does: fit a bundle to a user's labels, and keep its other tasks as they are."""
 
+import logging
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -20,6 +21,8 @@ from tingchao.models.training.exporting import export
 from tingchao.models.training.fitting import Schedule, fit, network_f1
 from tingchao.models.training.linear import fit_ngrams
 from tingchao.models.training.metrics import macro_f1
+
+logger = logging.getLogger(__name__)
 
 PAPERS: dict[Task, HeadKind] = {"bullying": "casc", "ethics": "cnn", "category": "iernie", "stance": "pbmsv"}
 FEWEST_TEXTS = 20
@@ -54,15 +57,16 @@ def split(examples: Sequence[Example]) -> Split:
     for task in LABELS:
         rows = for_task(examples, task)
         texts = sorted({row.text for row in rows}, key=lambda text: (zlib.crc32(text.encode()), text))
-        if rows and len(texts) < FEWEST_TEXTS:
-            raise TingchaoError(
-                f"Only {len(texts)} texts have a {task} label, and training needs {FEWEST_TEXTS}. "
-                "Label more, or choose another task with --task."
-            )
+        if len(texts) < FEWEST_TEXTS:
+            if texts:
+                logger.warning("%s is left as it is: only %d texts have its label.", task, len(texts))
+            continue
         cut = round(len(texts) * _HELD_OUT)
         part_of = dict.fromkeys(texts[:cut], parts.test) | dict.fromkeys(texts[cut : 2 * cut], parts.dev)
         for row in rows:
             part_of.get(row.text, parts.train).append(row)
+    if not parts.train:
+        raise TingchaoError(f"Training needs {FEWEST_TEXTS} different texts for a task. Label more.")
     return parts
 
 

@@ -19,7 +19,7 @@ from tingchao.models.manifest import Design, HeadKind, HeadSpec, Shape, Template
 from tingchao.models.network import Network
 
 FAMILY = ("bert", "ernie", "roberta", "xlm-roberta")
-_LAYER_PARTS = {
+LAYER_PARTS = {
     "merge": "attention.output.dense",
     "attention_norm": "attention.output.LayerNorm",
     "expand": "intermediate.dense",
@@ -77,7 +77,8 @@ def from_pretrained(name: str, heads: Mapping[Task, HeadKind], layers: int | Non
 def _require_family(name: str, config: Any) -> None:
     if config.model_type not in FAMILY or config.hidden_act not in ("gelu", "relu"):
         raise TingchaoError(
-            f"{name} is a {config.model_type} model. Choose an encoder laid out like BERT: {', '.join(FAMILY)}."
+            f"{name} is a {config.model_type} model. "
+            f"Choose an encoder laid out like BERT: {', '.join(FAMILY)}."
         )
 
 
@@ -96,7 +97,7 @@ def _encoder_weights(source: Mapping[str, Tensor], config: Any, depth: int) -> d
             weights[f"layers.{n}.query_key_value.{kind}"] = torch.cat(
                 [source[f"{theirs}.attention.self.{part}.{kind}"] for part in ("query", "key", "value")]
             )
-            for ours, part in _LAYER_PARTS.items():
+            for ours, part in LAYER_PARTS.items():
                 weights[f"layers.{n}.{ours}.{kind}"] = source[f"{theirs}.{part}.{kind}"]
     return weights
 

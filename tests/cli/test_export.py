@@ -48,8 +48,9 @@ def test_csv_opens_in_excel_with_whole_ids_and_no_formula(stored):
 def test_a_workbook_holds_text_as_text_and_goes_on_to_further_sheets(stored, monkeypatch):
     monkeypatch.setattr(export, "_ROWS_A_SHEET", 4)
     file = exported(stored, "xlsx")
-    workbook = CalamineWorkbook.from_filelike(file, load_merged_cells=False)
-    rows = [row for name in workbook.sheet_names for row in workbook.get_sheet_by_name(name).to_python()[1:]]
+    workbook = CalamineWorkbook.from_filelike(file)
+    sheets = [workbook.get_sheet_by_name(name, load_merged_cells=False) for name in workbook.sheet_names]
+    rows = [row for sheet in sheets for row in sheet.to_python()[1:]]
     assert [(row[0], row[3]) for row in rows] == list(zip(IDS, TEXTS, strict=True))
     assert len(workbook.sheet_names) == 2
     assert b"<f>" not in zipfile.ZipFile(file).read("xl/worksheets/sheet1.xml")

@@ -4,11 +4,12 @@ from contextlib import closing
 
 import pytest
 
-from tests.factories import make_post
+from tests.factories import FakeAnalyzer, make_post
 from tingchao.core.errors import Outage, TingchaoError
 from tingchao.stream import embedded
 from tingchao.stream.batching import BatchLimits
 from tingchao.stream.embedded import SqliteLog, advance, drain
+from tingchao.stream.step import BatchStep
 
 AT_ONCE = BatchLimits(deadline_seconds=0)
 
@@ -48,6 +49,14 @@ def test_an_outage_is_waited_out(log, monkeypatch):
     log.append([make_post()])
     drain(log, "live", process, AT_ONCE, stop)
     assert (attempts, log.backlog()) == ([1, 1, 1], 0)
+
+
+def test_a_post_that_the_store_refuses_holds_up_no_other(log, sqlite_store, caplog):
+    log.append([make_post(1), make_post(2, likes=2**70), make_post(3)])
+    advance(log, "live", BatchStep(FakeAnalyzer(), sqlite_store).process, AT_ONCE)
+    assert sorted(sqlite_store.get(["weibo:1", "weibo:2", "weibo:3"])) == ["weibo:1", "weibo:3"]
+    assert log.backlog() == 0
+    assert "weibo:2 cannot be stored" in caplog.text
 
 
 def test_lanes_are_apart_and_each_post_keeps_its_run(log):

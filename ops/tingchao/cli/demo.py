@@ -48,7 +48,7 @@ def demo(port: Port = None) -> None:
             installation,
             *analysis_roles(installation),
             partial(_relay, town, installation),
-            partial(alert_until, installation),
+            partial(alert_until, installation, port=port),
             partial(dashboard_until, installation, port=port, demo=True),
             serve_metrics=False,
         )

@@ -28,7 +28,7 @@ def run(port: Port = None) -> None:
             installation,
             *analysis_roles(installation),
             partial(crawl_until, installation),
-            partial(alert_until, installation),
+            partial(alert_until, installation, port=port),
             partial(dashboard_until, installation, port=port),
             serve_metrics=False,  # the dashboard does
         )

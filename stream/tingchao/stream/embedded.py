@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
-from tingchao.core.errors import Outage, TingchaoError
+from tingchao.core.errors import BadRecord, Outage, TingchaoError
 from tingchao.core.log import Lane, lane_of
 from tingchao.core.post import Post
 from tingchao.core.record import LIVE
@@ -136,11 +136,24 @@ def advance(log: SqliteLog, lane: Lane, process: Process, limits: BatchLimits) -
     batch = log.next_batch(lane, limits)
     if batch:
         for run, entries in groupby(batch, key=lambda entry: entry.run):
-            process([entry.post for entry in entries], run)
+            _process_or_drop(process, [entry.post for entry in entries], run)
         log.acknowledge(lane, batch[-1].position)
         if lane == "live":
             metrics.LATENCY.observe(time.time() - batch[0].appended_at)
     return len(batch)
+
+
+def _process_or_drop(process: Process, posts: list[Post], run: str) -> None:
+    """A post that no store can hold must not stop the lane again at every start."""
+    try:
+        process(posts, run)
+    except BadRecord as error:
+        if len(posts) == 1:
+            metrics.REJECTS.labels("store").inc()
+            logger.error("Post %s cannot be stored: %s", posts[0].key, error)
+        else:
+            for post in posts:
+                _process_or_drop(process, [post], run)
 
 
 def drain(log: SqliteLog, lane: Lane, process: Process, limits: BatchLimits, stop: threading.Event) -> None:

@@ -143,7 +143,7 @@ def test_a_post_mortem_from_crawlers_files_with_the_shipped_model(tingchao, visi
     page = visit(server.stderr.readline().split()[-1])
     page.goto("/topics")
     page.get_by_text("Watch a topic").click()
-    page.get_by_label("Name").fill(TOPIC)
+    page.get_by_label("Name", exact=True).fill(TOPIC)
     page.get_by_label("Keywords").fill("夜市，摊主")
     page.get_by_label("Stance target").fill(TOPIC)
     press(page, "Save")

@@ -77,7 +77,7 @@ def interval(since: datetime, until: datetime) -> str:
     first, last = moment(since), moment(until)
     if first.endswith("00:00") and last.endswith("00:00") and since < until:
         return " – ".join(dict.fromkeys((first[:10], moment(until - timedelta(days=1))[:10])))
-    return f"{first} – {last.removeprefix(first[:11])}"
+    return first if first == last else f"{first} – {last.removeprefix(first[:11])}"
 
 
 def _translations() -> Iterator[dict[str, Any]]:

@@ -7,14 +7,21 @@ from urllib.parse import urlencode
 from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
 from tingchao.core.errors import Outage, TingchaoError, explain
 from tingchao.dashboard.page import Page
 
 # Starlette answers a bare `Exception` too, and then raises it again for the log.
-FAILURES: Final = (HTTPException, RequestValidationError, ValidationError, TingchaoError, Exception)
+FAILURES: Final = (
+    HTTPException,
+    RequestValidationError,
+    ValidationError,
+    TingchaoError,
+    ClientDisconnect,
+    Exception,
+)
 
 
 def refusal(request: Request, error: Exception) -> Response:
@@ -42,6 +49,8 @@ def _status_and_message(error: Exception) -> tuple[int, str]:
             return HTTPStatus.UNPROCESSABLE_ENTITY, "; ".join(": ".join(filter(None, f)) for f in faults)
         case ValidationError():
             return HTTPStatus.UNPROCESSABLE_ENTITY, explain(error)
+        case ClientDisconnect():
+            return HTTPStatus.BAD_REQUEST, "The request was broken off."
         case Outage():
             return HTTPStatus.SERVICE_UNAVAILABLE, str(error)
         case TingchaoError():

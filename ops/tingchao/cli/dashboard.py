@@ -41,8 +41,7 @@ def dashboard(
     from tingchao.cli.wiring import Installation
 
     with Installation() as installation:
-        role = partial(dashboard_until, installation, host=host, port=port)
-        run_roles(installation, role, serve_metrics=False)
+        run_roles(installation, partial(dashboard_until, installation, host=host, port=port))
 
 
 def dashboard_until(

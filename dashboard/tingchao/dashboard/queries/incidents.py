@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from tingchao.core.clock import floor_time
 from tingchao.core.filter import Filter
 from tingchao.core.finding import Finding
 from tingchao.core.hindsight import Trial
 from tingchao.core.incident import Incident, list_incidents
+from tingchao.core.record import LIVE
 from tingchao.core.rules import Rule
 from tingchao.dashboard.backend import LEISURELY, LIVELY, Backend, shared
 from tingchao.dashboard.queries.scope import MINUTE
@@ -65,11 +67,12 @@ def history(incident: Incident) -> list[Event]:
 
 def surroundings(backend: Backend, incident: Incident) -> Filter:
     """Its posts, with enough calm on either side for a chart to show the rise and the fall."""
-    ended = incident.resolved_at or max(backend.clock(), incident.raised_at)
-    ended = ended.replace(second=0, microsecond=0) + MINUTE
+    # A replay's posts may end while an incident is open, long before now.
+    ended = incident.resolved_at or (backend.clock() if incident.run == LIVE else incident.raised_at)
+    ended = floor_time(max(ended, incident.started_at), MINUTE) + MINUTE
     margin = max((ended - incident.started_at) // MINUTE // 2, 30) * MINUTE
-    since = incident.started_at.replace(second=0, microsecond=0) - margin
-    return incident.where.but(since=since, until=ended + margin / 2 if incident.resolved_at else ended)
+    since = floor_time(incident.started_at, MINUTE) - margin
+    return incident.where.but(since=since, until=ended + margin if incident.resolved_at else ended)
 
 
 @shared(LEISURELY)

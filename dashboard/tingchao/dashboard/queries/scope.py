@@ -99,7 +99,7 @@ def subject_of(where: Filter) -> Filter:
 def fitting_period(backend: Backend, where: Filter) -> Period:
     """Where a page opens: on the present while posts are arriving, and otherwise on all that there is."""
     span, now = span_of(backend, subject_of(where)), backend.clock()
-    if span is None or span.last < now - HOUR:
+    if span is None or span.last < now - HOUR or span.first > now + MINUTE:
         return "all"
     if span.first > now - 14 * MINUTE:
         return "15m"

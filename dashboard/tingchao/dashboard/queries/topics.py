@@ -54,7 +54,7 @@ def _largest(backend: Backend, where: Filter, by: Grouping, limit: int) -> list[
             tally.group, tally.posts, Share(tally.abusive, tally.scored), by_label("bullying", tally.bullying)
         )
         for tally in backend.store.tally(where, by=by, top=limit)
-        if tally.group
+        if tally.group and (by == "topic" or tally.posts > 1)  # a post with no replies is no conversation
     ]
 
 

@@ -11,17 +11,27 @@ export async function send(route, body) {
     body: body instanceof Blob ? body : JSON.stringify(body),
   });
   if (response.ok) return response.status === 204 ? null : response.json();
-  throw new Error(await response.json().then(({ error }) => error, () => response.statusText));
+  throw new Error(
+    await response.json().then(
+      ({ error }) => error,
+      () => response.statusText,
+    ),
+  );
 }
 
 function fieldsOf(form) {
-  const fields = [...form.elements].filter((field) => field.matches("input, select") && !("local" in field.dataset));
+  const fields = [...form.elements].filter(
+    (field) => field.matches("input, select") && !("local" in field.dataset),
+  );
   return Object.fromEntries(fields.map((field) => [field.name, valueOf(field)]));
 }
 
 function valueOf(field) {
   if (!("list" in field.dataset)) return field.value || null;
-  return field.value.split(/[,，、;；]/).map((part) => part.trim()).filter(Boolean);
+  return field.value
+    .split(/[,，、;；]/)
+    .map((part) => part.trim())
+    .filter(Boolean);
 }
 
 async function perform(source, body) {

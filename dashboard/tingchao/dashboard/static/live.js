@@ -14,14 +14,17 @@ async function refresh() {
   const next = main.cloneNode();
   next.append(...new DOMParser().parseFromString(await response.text(), "text/html").body.childNodes);
   const lifted = new Set([...main.querySelectorAll(".lifted")].map((veil) => veil.dataset.veil));
-  for (const veil of next.querySelectorAll(".veil")) veil.classList.toggle("lifted", lifted.has(veil.dataset.veil));
+  for (const veil of next.querySelectorAll(".veil"))
+    veil.classList.toggle("lifted", lifted.has(veil.dataset.veil));
   version = main.querySelector(HELD) ? "none" : response.headers.get("X-Version");
   patch(main, next);
 }
 
 function patch(old, next) {
   if (old.isEqualNode(next) || old.matches?.(HELD)) return;
-  const [mine, theirs] = [old, next].map((node) => [...node.childNodes].filter((child) => child.data?.trim() !== ""));
+  const [mine, theirs] = [old, next].map((node) =>
+    [...node.childNodes].filter((child) => child.data?.trim() !== ""),
+  );
   if (!old.cloneNode().isEqualNode(next.cloneNode())) {
     if (!old.querySelector?.(HELD)) old.replaceWith(next);
   } else if (mine.length === theirs.length) {
@@ -34,7 +37,11 @@ function patch(old, next) {
 async function keepCurrent() {
   const began = performance.now();
   const notice = document.getElementById("offline");
-  if (!document.hidden) notice.hidden = await refresh().then(() => true, () => false);
+  if (!document.hidden)
+    notice.hidden = await refresh().then(
+      () => true,
+      () => false,
+    );
   setTimeout(keepCurrent, Math.max(1000 - (performance.now() - began), 200));
 }
 

@@ -32,7 +32,10 @@ async function save(card) {
 }
 
 async function showAccuracy(save) {
-  const html = await fetch(location.href).then((response) => response.text(), () => "");
+  const html = await fetch(location.href).then(
+    (response) => response.text(),
+    () => "",
+  );
   const accuracy = new DOMParser().parseFromString(html, "text/html").getElementById("accuracy");
   if (accuracy && save === saves) document.getElementById("accuracy").replaceWith(accuracy);
 }
@@ -53,7 +56,16 @@ document.addEventListener("keydown", (event) => {
   const card = cards[place];
   const elsewhere = event.target.closest("a, summary, select, button, input:not([type=radio])");
   const typing = event.target.closest("select, input:not([type=radio])");
-  if (!card || typing || event.defaultPrevented || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (
+    !card ||
+    typing ||
+    event.defaultPrevented ||
+    event.repeat ||
+    event.ctrlKey ||
+    event.metaKey ||
+    event.altKey
+  )
+    return;
   // By position, so that the keys work while a Chinese input method is on.
   const choice = card.querySelector(`[data-key="${event.code.replace(/^(Key|Digit|Numpad)/, "")}"]`);
   if (choice) choice.checked = true;

@@ -60,7 +60,6 @@ def _as_of(incident: Incident, at: datetime) -> Incident:
         worsenings=tuple(finding for finding in incident.worsenings if finding.until <= at),
         opened_at=incident.opened_at if incident.opened_at and incident.opened_at <= at else None,
         raised_at=min(incident.raised_at, at),
-        last_flagged_at=min(incident.last_flagged_at, at),
         resolved_at=None,
     )
 
@@ -173,7 +172,6 @@ class _Engine:
             started_at=moment(watch.onset(finding, not_before)),
             opened_at=None if watch.rule.pending_minutes else finding.until,
             raised_at=finding.until,
-            last_flagged_at=finding.until,
         )
         return _raised(incident, finding, marks)
 
@@ -253,7 +251,6 @@ def _raised(incident: Incident, finding: Finding, marks: Sequence[Mark]) -> Inci
     return _with(
         incident,
         raised_at=finding.until,
-        last_flagged_at=moment(marks[-1].at) if marks else finding.until,
         sources=tuple(sorted({*incident.sources, *(mark.source for mark in marks if mark.source)})),
     )
 

@@ -84,9 +84,8 @@ class Evaluator:
         self._ledger.revise(account, moment(since), moment(until))
         self._evaluated_until = until
 
-        self._page(
-            Pager(at, lateness, rules, self._settings.channels, active_silences(self._store.state, at))
-        )
+        silences = active_silences(self._store.state, at)
+        self._page(Pager(at, lateness, rules, self._settings.channels, silences, self._past))
         self._shelf.put("progress", self._progress)
 
     def correct(self) -> None:

@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from tingchao.alerts.past import Past
 from tingchao.core.incident import Incident, News, Notice
 from tingchao.core.rules import Rule, Silence
 
-_JUST_NOW = timedelta(minutes=2)  # incidents are reviewed each minute
 _CLEARLY_MORE = 1.5  # late posts add a little to a window that was already told of
 
 
@@ -18,6 +18,7 @@ class Pager:
     rules: Mapping[str, Rule]
     channels: Collection[str]
     silences: Iterable[Silence]
+    past: Past
 
     def noticed(self, incident: Incident) -> Incident:
         """The incident with one more notice, if one is due."""
@@ -50,8 +51,12 @@ class Pager:
 
     def _is_current(self, incident: Incident) -> bool:
         """It has only just opened or, found late in a backlog or an import, it is still going on."""
-        is_going_on = self.now - incident.raised_at <= _JUST_NOW and self._is_recent(incident.last_flagged_at)
-        return is_going_on or self._is_recent(incident.opened_at)
+        lately = (self.now - self.lateness).timestamp(), self.now.timestamp()
+        return self._is_recent(incident.opened_at) or any(
+            self.past.watch(rule).is_going_on(signal.group, *lately, incident)
+            for signal in incident.signals
+            if (rule := self.rules.get(signal.rule)) and rule.enabled
+        )
 
     def _is_recent(self, at: datetime | None) -> bool:
         return at is not None and self.now - at <= self.lateness

@@ -59,6 +59,9 @@ class SourceWatch:
     def hold(self, group: Group, at: float, incident: Incident) -> Finding | None:
         return self.fire(group, at)
 
+    def is_going_on(self, group: Group, since: float, until: float, incident: Incident) -> bool:
+        return self.fire(group, until) is not None
+
     def explain(self, group: Group, at: float) -> Finding:
         since = at - self.rule.window_minutes[0] * MINUTE
         return self.fire(group, at) or self._finding(group, since, at, unmet=("window_minutes",))

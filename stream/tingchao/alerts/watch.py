@@ -16,6 +16,7 @@ from tingchao.core.store import Mark
 CALM_WINDOW: Final = 15 * MINUTE  # the least time over which an incident is judged to be going on
 
 _BASELINE_STEP = 5 * MINUTE
+_CLEAR_SIGMAS = 2
 
 
 class Watch(Protocol):
@@ -29,6 +30,9 @@ class Watch(Protocol):
 
     def hold(self, group: Group, at: float, incident: Incident) -> Finding | None:
         """The looser test that keeps an incident going, so that it does not flap."""
+
+    def is_going_on(self, group: Group, since: float, until: float, incident: Incident) -> bool:
+        """Whether these minutes alone clearly bear the incident out."""
 
     def explain(self, group: Group, at: float) -> Finding:
         """The window that fires or, failing that, comes nearest."""
@@ -79,10 +83,14 @@ class PostWatch:
         if self._is_plain:
             return self.fire(group, at)
         started_at = incident.started_at.timestamp()
-        # What took long to show takes long to be over. After half a baseline, it starts to be the new normal.
+        # What took long to show takes long to be over.
         window = max(CALM_WINDOW, incident.why.until.timestamp() - started_at)
-        calm_until = max(started_at, at - self.rule.baseline_hours * HOUR / 2)
-        return self._passing(self._looser, group, max(started_at, at - window), at, calm_until)
+        since = max(started_at, at - window)
+        return self._passing(self._looser, group, since, at, self._calm_until(incident, at))
+
+    def is_going_on(self, group: Group, since: float, until: float, incident: Incident) -> bool:
+        rule = self._looser.model_copy(update={"sigmas": min(self.rule.sigmas, _CLEAR_SIGMAS)})
+        return self._passing(rule, group, since, until, self._calm_until(incident, until)) is not None
 
     def explain(self, group: Group, at: float) -> Finding:
         findings = (self._measure(self.rule, group, at - w, at, at - w) for w in self._windows)
@@ -92,13 +100,17 @@ class PostWatch:
         return self._timeline[group].flagged_in(since, until)
 
     def onset(self, finding: Finding, not_before: float) -> float:
-        """The flagged post from which on the group is least like its baseline."""
+        """The flagged post from which on the group is most surely above what is tolerated."""
         series, until = self._timeline[finding.group], finding.until.timestamp()
-        if finding.usual is None or self.rule.kind == "volume":
+        if finding.tolerated is None or self.rule.kind == "volume":
             return series.flagged_in(finding.since.timestamp(), until)[0].at
         marks = series.flagged_in(max(until - self._windows[-1], not_before), until)
-        usual = finding.usual
-        return max(marks, key=lambda mark: statistics.share_sigmas(series.counts(mark.at, until), usual)).at
+        share = finding.tolerated
+        return max(marks, key=lambda mark: statistics.share_sigmas(series.counts(mark.at, until), share)).at
+
+    def _calm_until(self, incident: Incident, at: float) -> float:
+        """An incident is kept out of its own baseline until, after half of one, it is the new normal."""
+        return max(incident.started_at.timestamp(), at - self.rule.baseline_hours * HOUR / 2)
 
     def _passing(
         self, rule: Rule, group: Group, since: float, until: float, calm_until: float

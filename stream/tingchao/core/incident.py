@@ -45,7 +45,6 @@ class Incident(BaseModel):
     started_at: Moment  # the likeliest onset
     opened_at: Moment | None = None  # None while pending
     raised_at: Moment  # the last check at which it was still going on
-    last_flagged_at: Moment  # the newest flagged post as of then
     resolved_at: Moment | None = None
     blind: bool = False  # held open, because one of its sources cannot see
 

@@ -49,8 +49,13 @@ class _DaemonThread(WorkerThread):
         self.daemon = True
         super().start()
 
+    def run(self) -> None:
+        with suppress(asyncio.CancelledError):  # aiokafka leaks one if it is stopped during an outage
+            super().run()
+
 
 class _Consumer(Consumer):
+    logger = Consumer.logger
     on_seek: Callable[[Mapping[TP, int]], None]
 
     def _new_consumer_thread(self) -> AIOKafkaConsumerThread:

@@ -99,10 +99,10 @@ def _next_minute(at: float) -> int:
 def main() -> None:
     events = json.load(sys.stdin)
     results = {}
-    for minutes, height, floor in product((5, 15), (2, 4), (8, 12, 18)):
+    for minutes, height, floor in product((5, 15, 30), (2, 4), (6, 9, 12, 18)):
         name = f"spike: {minutes} min, height {height}, {floor} posts"
         results[name] = _without_repeats(spike_pages(events, minutes, height, floor))
-    for minutes in (5, 10, 20):
+    for minutes in (5, 10, 20, 40):
         windows = aggregations(events, minutes)
         for percentage, floor in product((_LEAST_PERCENTAGE, 15, 18, 22, 26, 30, 35), (15, 25, 35, 50, 80)):
             name = f"percentage: {minutes} min, {percentage}%, {floor} posts"

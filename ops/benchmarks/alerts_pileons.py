@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -64,10 +65,10 @@ class Score:
         return sum(delay is not None for delay in delays), len(delays), minutes
 
     def column(self) -> Iterator[tuple[str, str]]:
-        cases = [*((s, None) for s in STRENGTHS), *(("standard", place) for place in PLACES)]
+        cases = [*((s, None) for s in STRENGTHS), *(("standard", place) for place in PLACES), (None, None)]
         for strength, place in cases:
             yield (
-                f"{strength}, {place or 'anywhere'}",
+                f"{strength or 'all'}, {place or 'anywhere'}",
                 "{} of {} in {:.1f} min".format(*self.caught(strength, place)),
             )
         for cause in (*DECOYS, "before or after a pile-on"):
@@ -115,15 +116,19 @@ def elastalert_scores(python: Path, scenes: Sequence[Scene], marks: Sequence[Mar
 
 
 def best_rivals(ours: Score, rivals: Mapping[str, Score]) -> Iterator[tuple[str, Score]]:
-    """Of each rule type, the setting with the fewest false pages at our recall on this very stream."""
-    wanted = ours.caught("standard")[0]
+    """The settings with the fewest false pages at our recall, chosen on this very stream.
 
-    def badness(entry: tuple[str, Score]) -> tuple[float, ...]:
-        caught, _, minutes = entry[1].caught("standard")
-        return max(0, wanted - caught), entry[1].false_pages.total(), minutes
+    For each rule type, at our recall of all pile-ons; then of either type, at that of standard ones alone.
+    """
 
-    for rule_type in ("spike", "percentage"):
-        yield min((entry for entry in rivals.items() if entry[0].startswith(rule_type)), key=badness)
+    def badness(strength: str | None, settings: str) -> tuple[float, ...]:
+        rival = rivals[settings]
+        shortfall = max(0, ours.caught(strength)[0] - rival.caught(strength)[0])
+        return shortfall, rival.false_pages.total(), rival.caught("standard")[2]
+
+    for rule_type, strength in (("spike", None), ("percentage", None), ("", "standard")):
+        best = min((name for name in rivals if name.startswith(rule_type)), key=partial(badness, strength))
+        yield f"{best} ({strength or 'all'})", rivals[best]
 
 
 def main() -> None:

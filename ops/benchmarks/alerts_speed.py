@@ -60,7 +60,7 @@ def evaluation(store: Store, groups: int) -> list[tuple[str, str]]:
 
 def backtests(store: Store) -> list[tuple[str, str]]:
     hindsight, rules = StoredHindsight(store), list(DEFAULT_RULES.values())
-    sweep = [[rule.but(sigmas=sigmas) for rule in rules] for sigmas in (2, 2.5, 3, 3.5, 4)]
+    sweep = [[rule.but(sigmas=sigmas) for rule in rules] for sigmas in (3, 4, 5, 6, 7)]
     return [
         (
             f"backtest: {store.count(Filter()):,} posts",

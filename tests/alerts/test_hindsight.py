@@ -59,5 +59,5 @@ def test_the_band_follows_the_hours_before_each_bucket(sqlite_store):
 
     band = StoredHindsight(sqlite_store).band(Filter(since=at(0), until=at(30)), timedelta(minutes=10))
     assert [point.start for point in band] == [at(0), at(10), at(20)]
-    assert [point.usual for point in band] == pytest.approx([0.19] * 3, abs=0.01)
+    assert [point.usual for point in band] == pytest.approx([(120 + 4) / (600 + 100)] * 3)
     assert all(point.tolerated > point.usual for point in band)

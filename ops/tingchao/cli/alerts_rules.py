@@ -113,7 +113,10 @@ def why(
         ("fires", f"no: it falls short of {shortfalls}" if shortfalls else "yes"),
     ]
     if finding.sigmas is not None:
-        rows.insert(1, ("test", f"{finding.sigmas} sigmas above the tolerated {finding.tolerated:.3g}"))
+        rows.insert(
+            1,
+            ("test", f"{finding.sigmas} sigmas above the usual; up to {finding.tolerated:.3g} is tolerated"),
+        )
     print_table(("", ""), rows)
 
 
@@ -125,7 +128,7 @@ def backtest(
     ] = None,
     sweeps: Annotated[
         list[str] | None,
-        typer.Option("--sweep", metavar="FIELD=A,B,…", help="Try each value, such as sigmas=2.5,3,4."),
+        typer.Option("--sweep", metavar="FIELD=A,B,…", help="Try each value, such as sigmas=4,5,6."),
     ] = None,
     file: RulesFile = None,
     run: InRun = "live",
@@ -193,9 +196,7 @@ def _variants(sweeps: Sequence[str]) -> list[dict[str, Any]]:
         field, _, listed = sweep.partition("=")
         values[field.strip()] = [value.strip() for value in listed.split(",")]
         if not listed:
-            raise TingchaoError(
-                f"--sweep takes a field and its values, such as sigmas=2.5,3,4, not {sweep!r}."
-            )
+            raise TingchaoError(f"--sweep takes a field and its values, such as sigmas=4,5,6, not {sweep!r}.")
     if (trials := prod(map(len, values.values()))) > _MOST_TRIALS:
         raise TingchaoError(
             f"That makes {trials} trials, and the most is {_MOST_TRIALS}. Sweep fewer values."

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
@@ -16,7 +16,7 @@ from tingchao.alerts.past import Past
 from tingchao.alerts.settings import AlertSettings
 from tingchao.alerts.sources import sources_as_of
 from tingchao.alerts.survey import survey, tick_before
-from tingchao.alerts.timeline import HOUR, moment
+from tingchao.alerts.timeline import HOUR, MINUTE, moment
 from tingchao.core.clock import Clock, Moment, now
 from tingchao.core.filter import Filter
 from tingchao.core.incident import Incident
@@ -68,9 +68,9 @@ class Evaluator:
         """Bring the incidents up to now, and queue whatever is news."""
         at = self._clock()
         until = tick_before(at.timestamp())
-        horizon = _horizon(until)
         lateness = timedelta(minutes=self._settings.lateness_minutes)
         rules = current_rules(self._store.state)
+        horizon = _horizon(rules.values(), until)
         written = self._hours_written(horizon)
         since = min(
             until - lateness.total_seconds(), self._evaluated_until, *(h for h in written if h >= horizon)
@@ -90,7 +90,7 @@ class Evaluator:
 
     def correct(self) -> None:
         """Record what the old posts that evaluations came across show. Does a few seconds' worth."""
-        began, horizon = time.monotonic(), _horizon(self._evaluated_until)
+        began, horizon = time.monotonic(), _horizon(self._rules, self._evaluated_until)
         while (hours := self._progress.uncorrected_hours) and time.monotonic() - began < _CORRECTING_SECONDS:
             stretch = [hour for hour in hours if hour < hours[0] + _LONGEST_CORRECTION]
             since, until = stretch[0], min(stretch[-1] + HOUR + _REACH, horizon)
@@ -151,5 +151,7 @@ class Evaluator:
                     )
 
 
-def _horizon(at: float) -> float:
-    return at - at % HOUR - _REACH
+def _horizon(rules: Iterable[Rule], at: float) -> float:
+    """Posts before this hour are in no current window, so that leaving them for later pages no one."""
+    longest = max((rule.window_minutes[-1] * MINUTE for rule in rules if rule.enabled), default=0)
+    return (at - max(_REACH, longest)) // HOUR * HOUR

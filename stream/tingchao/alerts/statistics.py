@@ -10,9 +10,10 @@ from tingchao.core.rules import Rule
 
 # What is assumed before any post has been seen.
 TYPICAL_FLAGGED_SHARE: Final = 0.04
-TYPICAL_STANCE_SHARE: Final = 1 / 3
+# However abusive other groups are, no more than this is expected of a new one.
+HIGHEST_PRIOR_SHARE: Final = 0.08
 
-_PRIOR_POSTS = 30  # a group's own history outweighs what is assumed of it from this many posts on
+_PRIOR_POSTS = 100  # a group's own history outweighs what is assumed of it from this many posts on
 _POSTS_AN_HOUR = 100  # no hour weighs more, so that one busy hour cannot set a day's baseline
 _POSTS_A_VOICE = 2
 

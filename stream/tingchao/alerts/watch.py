@@ -16,7 +16,7 @@ from tingchao.core.store import Mark
 CALM_WINDOW: Final = 15 * MINUTE  # the least time over which an incident is judged to be going on
 
 _BASELINE_STEP = 5 * MINUTE
-_CLEAR_SIGMAS = 2
+_CLEAR_SIGMAS = 2.33  # 99% sure
 
 
 class Watch(Protocol):
@@ -122,7 +122,7 @@ class PostWatch:
         if counts.flagged < counts.posts * rule.min_share:
             return None
         baseline = self._baseline(group, calm_until, until - since)
-        if baseline and self._sigmas(counts, baseline) < rule.sigmas:
+        if baseline and not all(self._demands(rule, counts, baseline).values()):
             return None
         finding = self._measure(rule, group, since, until, calm_until)
         return None if finding.unmet else finding
@@ -132,14 +132,12 @@ class PostWatch:
         counts, marks = series.counts(since, until), series.flagged_in(since, until)
         voices: Counter[Hashable] = Counter(mark.voice or mark.key for mark in marks)
         baseline = self._baseline(group, calm_until, until - since)
-        sigmas = baseline and self._sigmas(statistics.without_repeaters(counts, voices), baseline)
+        evidence = statistics.without_repeaters(counts, voices)
         demands = {
             "min_posts": counts.posts >= rule.min_posts,
             "min_voices": len(voices) >= rule.min_voices,
             "min_share": counts.flagged >= counts.posts * rule.min_share,
-            "baseline_hours": baseline is None or baseline.is_known,
-            "sigmas": sigmas is None or sigmas >= rule.sigmas,
-        }
+        } | (self._demands(rule, evidence, baseline) if baseline else {})
         return Finding(
             rule=rule.name,
             kind=rule.kind,
@@ -152,14 +150,23 @@ class PostWatch:
             anonymous=sum(mark.voice is None for mark in marks),
             usual=baseline and round(baseline.usual, 4),
             tolerated=baseline and round(baseline.tolerated, 4),
-            sigmas=sigmas and round(sigmas, 2),
+            sigmas=baseline and round(self._sigmas(evidence, baseline.usual), 2),
             unmet=tuple(field for field, is_met in demands.items() if not is_met),
         )
 
-    def _sigmas(self, counts: Counts, baseline: _Baseline) -> float:
+    def _demands(self, rule: Rule, counts: Counts, baseline: _Baseline) -> dict[str, bool]:
+        """`sigmas` keeps chance out of small windows, and what is tolerated keeps drift out of large."""
+        margin = "min_share" if baseline.tolerated == rule.min_share else "ratio"
+        return {
+            "baseline_hours": baseline.is_known,
+            "sigmas": self._sigmas(counts, baseline.usual) >= rule.sigmas,
+            margin: self._sigmas(counts, baseline.tolerated) >= min(rule.sigmas, _CLEAR_SIGMAS),
+        }
+
+    def _sigmas(self, counts: Counts, expected: float) -> float:
         if self.rule.kind == "volume":
-            return statistics.volume_sigmas(counts.posts, baseline.tolerated)
-        return statistics.share_sigmas(counts, baseline.tolerated)
+            return statistics.volume_sigmas(counts.posts, expected)
+        return statistics.share_sigmas(counts, expected)
 
     def _baseline(self, group: Group, until: float, window: float) -> _Baseline | None:
         until -= until % _BASELINE_STEP
@@ -181,17 +188,19 @@ class PostWatch:
     def _usual_share(self, group: Group, until: float) -> _Baseline:
         hours = [self._timeline[group].counts(*hour) for hour in self._hours_before(until)]
         is_stance = self.rule.kind == "stance-shift"
-        prior = statistics.TYPICAL_STANCE_SHARE if is_stance else self._overall_share(until)
-        usual = statistics.usual_share(hours, prior)
         # Stances differ so much between targets that only a target's own past can show a shift.
-        is_known = not is_stance or sum(hour.posts for hour in hours) >= self.rule.min_posts
+        posts, flagged = map(sum, zip(*hours, strict=True))
+        prior = (flagged + 1) / (posts + 2) if is_stance else self._overall_share(until)
+        usual = statistics.usual_share(hours, prior)
+        is_known = not is_stance or posts >= self.rule.min_posts
         return _Baseline(usual, statistics.tolerated_share(usual, self.rule), is_known)
 
     def _overall_share(self, until: float) -> float:
         """Of all posts but those of incidents, so that one pile-on does not excuse the next."""
         if until not in self._overall_shares:
             hours = (self._outside_incidents(*hour, until) for hour in self._hours_before(until))
-            self._overall_shares[until] = statistics.usual_share(hours, statistics.TYPICAL_FLAGGED_SHARE)
+            share = statistics.usual_share(hours, statistics.TYPICAL_FLAGGED_SHARE)
+            self._overall_shares[until] = min(share, statistics.HIGHEST_PRIOR_SHARE)
         return self._overall_shares[until]
 
     def _outside_incidents(self, since: float, until: float, as_of: float) -> Counts:

@@ -23,7 +23,13 @@ _FIXED_GROUPING: Final = {"stance-shift": "target", "refuted-claim": "claim", "s
 _KIND_DEFAULTS: Final[dict[str, dict[str, Any]]] = {
     "threshold": {"window_minutes": 15, "min_share": 0},
     "volume": {"window_minutes": 15, "min_posts": 50, "min_voices": 20, "ratio": 3, "group_by": "topic"},
-    "stance-shift": {"window_minutes": (15, 60), "label": "against", "min_posts": 30, "group_by": "target"},
+    "stance-shift": {
+        "window_minutes": (15, 60),
+        "label": "against",
+        "min_posts": 30,
+        "ratio": 2,
+        "group_by": "target",
+    },
     "refuted-claim": {"window_minutes": 60, "min_posts": 5, "min_voices": 5, "group_by": "claim"},
     "source-silent": {"window_minutes": 10, "resolve_minutes": 2, "group_by": "source"},
 }
@@ -60,8 +66,8 @@ class Rule(BaseModel):
     min_voices: int = Field(default=6, ge=1)  # among the flagged posts
     min_share: float = Field(default=0.1, ge=0, le=1)
     baseline_hours: int = Field(default=24, ge=1, le=168)
-    ratio: float = Field(default=2, ge=1, le=1000)  # how far above its baseline a group may drift
-    sigmas: float = Field(default=3, ge=0, le=100)  # how sure it must be that the group went further
+    ratio: float = Field(default=1.5, ge=1, le=1000)  # how far above its baseline a group may drift
+    sigmas: float = Field(default=4.75, ge=0, le=100)  # above the baseline; by chance once in a million
     max_gap_minutes: int = Field(default=1440, ge=1, le=525_600)  # for a source that answers with no posts
 
     pending_minutes: int = Field(default=0, ge=0, le=1440)

@@ -29,24 +29,30 @@ def test_the_first_record_must_be_the_committed_one():
         Position("posts", 0, start=0).admit(100)
 
 
+class Watched:
+    def __init__(self):
+        self.time = 0
+        self.watchdog = Watchdog("live", patience=10, clock=lambda: self.time)
+
+    def at(self, time, progress, has_work=True, busy_since=None):
+        self.time = time
+        self.watchdog.check(progress, has_work=has_work, busy_since=busy_since)
+
+
 def test_the_watchdog_barks_only_at_work_that_stands_still_for_no_reason():
-    time = 0
-    watchdog = Watchdog("live", patience=10, clock=lambda: time)
+    lane = Watched()
+    lane.at(1000, progress=0, has_work=False)
+    lane.at(1009, progress=0)
+    lane.at(1018, progress=1)
+    lane.at(1027, progress=1)
+    lane.watchdog.excuse()
+    lane.at(1036, progress=1)
+    with pytest.raises(TingchaoError, match="stuck for 11 s"):
+        lane.at(1038, progress=1)
 
-    def after(seconds, progress, has_work=True, is_busy=False):
-        nonlocal time
-        time += seconds
-        watchdog.check(progress, has_work=has_work, is_busy=is_busy)
 
-    after(1000, progress=0, has_work=False)
-    after(9, progress=0)
-    after(9, progress=1)
-    after(9, progress=1)
-    watchdog.excuse()
-    after(9, progress=1)
-    after(90, progress=1, is_busy=True)
-    with pytest.raises(TingchaoError, match="no progress for 101 s"):
-        after(2, progress=1, is_busy=True)
-    watchdog.excuse()
-    with pytest.raises(TingchaoError, match="no progress for 11 s"):
-        after(11, progress=1)
+def test_the_watchdog_barks_at_a_batch_that_hangs_while_others_pass_it():
+    lane = Watched()
+    lane.at(99, progress=1, busy_since=0)
+    with pytest.raises(TingchaoError, match="stuck for 101 s"):
+        lane.at(101, progress=2, busy_since=0)

@@ -50,7 +50,7 @@ def test_a_worker_that_hears_nothing_ends_itself(rig):
     rig.log.append(posts(10))
     worker = rig.start_worker("deaf", kafka__stall_seconds=3)
     assert worker.wait(PATIENCE) == 1
-    assert "no progress" in worker.output()
+    assert "has been stuck" in worker.output()
 
 
 def test_a_record_that_the_client_drops_is_never_committed(rig):

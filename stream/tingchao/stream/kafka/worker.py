@@ -38,6 +38,13 @@ class Job(NamedTuple):
     in_flight: int  # batches at once: with two, one is written while the other is scored
 
 
+class _Held(NamedTuple):
+    """A batch in hand, in monotonic seconds."""
+
+    received_at: float  # its first record
+    taken_at: float
+
+
 class _Crew:
     """Threads that all stop when one fails."""
 
@@ -70,10 +77,10 @@ class _LaneWorker:
         self._watchdog = Watchdog(lane, log.settings.stall_seconds)
         self._handler = Handler(lane, job.process, store, log, crew.stop, self._watchdog.excuse)
         self._stop = crew.stop
-        self._in_hand: list[float] = []  # when each batch's first record was received
+        self._in_hand: list[_Held] = []
 
     def is_behind(self) -> bool:
-        return any(time.monotonic() - received > _BEHIND_SECONDS for received in tuple(self._in_hand))
+        return any(time.monotonic() - held.received_at > _BEHIND_SECONDS for held in tuple(self._in_hand))
 
     def store_batches(self, ahead: "_LaneWorker | None") -> None:
         """Starts no batch while the lane that is `ahead` of this one has fallen behind."""
@@ -82,10 +89,11 @@ class _LaneWorker:
                 self._watchdog.excuse()
                 self._stop.wait(_GIVE_WAY_SECONDS)
             elif batch := self.reader.take():
-                self._in_hand.append(batch[0].received_at)
+                held = _Held(batch[0].received_at, time.monotonic())
+                self._in_hand.append(held)
                 self._handler.handle(batch)
                 self.reader.acknowledge(batch)
-                self._in_hand.remove(batch[0].received_at)
+                self._in_hand.remove(held)
                 if self.lane == "live":
                     metrics.LATENCY.observe(time.time() - min(entry.appended_at for entry in batch))
 
@@ -100,7 +108,9 @@ class _LaneWorker:
         committed = {partition: at.committed for partition, at in self.reader.positions.items()}
         has_unread = any(at.end > committed.get(partition, at.end) for partition, at in extents.items())
         self._watchdog.check(
-            committed, has_work=has_unread or not self.reader.joined, is_busy=bool(self._in_hand)
+            committed,
+            has_work=has_unread or not self.reader.joined,
+            busy_since=min((held.taken_at for held in tuple(self._in_hand)), default=None),
         )
 
 

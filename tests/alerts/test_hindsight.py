@@ -45,11 +45,10 @@ def test_a_backtest_keeps_to_its_filter_and_to_the_rules_own(sqlite_store):
 def test_it_explains_what_fired_and_what_fell_short(sqlite_store):
     sqlite_store.upsert(talk(-200, 100) + pile_on(0, 30))
     (incident,) = record_incidents(sqlite_store, "live", RULES)
-    explain = StoredHindsight(sqlite_store).explain
+    explain, minute = StoredHindsight(sqlite_store).explain, incident.opened_at.replace(second=0)
 
-    assert explain(SPIKE, incident.group, incident.opened_at) == incident.why.model_copy(
-        update={"copied": None}
-    )
+    assert explain(SPIKE, incident.group, minute) == incident.why.model_copy(update={"copied": None})
+    assert explain(SPIKE, incident.group, at(29)).usual == pytest.approx(0.04, abs=0.005)
     assert "sigmas" in explain(SPIKE, incident.group, at(-10)).unmet
     assert "min_posts" in explain(SPIKE, Group("topic", "无"), at(10)).unmet
 

@@ -10,6 +10,8 @@ from tingchao.cli.filters import with_filters
 from tingchao.cli.terminal import AsJson, print_json, print_table, remark
 
 if TYPE_CHECKING:
+    from datetime import datetime
+
     from tingchao.cli.wiring import Installation
     from tingchao.core.filter import Filter
     from tingchao.core.rules import Rule
@@ -88,16 +90,14 @@ def why(
     as_json: AsJson = False,
 ) -> None:
     """Show why a rule fires on a group at a given minute, or why it does not."""
-    from pydantic import TypeAdapter
-
     from tingchao.alerts.hindsight import StoredHindsight
     from tingchao.cli.wiring import Installation
-    from tingchao.core.clock import Moment, now
+    from tingchao.core.clock import now
     from tingchao.core.finding import Group
     from tingchao.core.rules import find_rule
     from tingchao.core.runs import require_run
 
-    moment = TypeAdapter(Moment).validate_python(at) if at else now()
+    moment = _minute(at) if at else now()
     with Installation() as installation:
         seed_rules(installation)
         require_run(installation.store.state, run)
@@ -182,6 +182,18 @@ def backtest(
     )
     if not trials[0].real:
         remark("No incident of this period is marked real, so every page counts as false: see `alerts mark`.")
+
+
+def _minute(typed: str) -> "datetime":
+    from datetime import datetime
+
+    from tingchao.core.clock import in_beijing
+    from tingchao.core.errors import TingchaoError
+
+    try:
+        return in_beijing(datetime.fromisoformat(typed))
+    except ValueError:
+        raise TingchaoError(f"--at takes a time like '2026-03-14 02:05', not {typed!r}.") from None
 
 
 def _variants(sweeps: Sequence[str]) -> list[dict[str, Any]]:

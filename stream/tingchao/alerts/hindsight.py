@@ -9,7 +9,7 @@ from tingchao.alerts import statistics
 from tingchao.alerts.past import Past
 from tingchao.alerts.sources import sources_as_of
 from tingchao.alerts.survey import stored_period, survey
-from tingchao.alerts.timeline import HOUR, Counts, moment
+from tingchao.alerts.timeline import HOUR, MINUTE, Counts, moment
 from tingchao.core.clock import floor_time, now
 from tingchao.core.filter import Filter
 from tingchao.core.finding import Finding, Group
@@ -48,12 +48,20 @@ class StoredHindsight:
 
     def explain(self, rule: Rule, group: Group, at: datetime, run: str = LIVE) -> Finding:
         past = Past([rule], sources_as_of(self._store.state, now()) if run == LIVE else {})
-        past.read(self._store, Filter(run=run), at.timestamp() - past.depth, at.timestamp())
-        known = list_incidents(self._store.state, run, moment(at.timestamp() - past.depth), at)
+        since, until = at.timestamp() - past.depth, at.timestamp() + MINUTE
+        past.read(self._store, Filter(run=run), since, until)
+        known = list_incidents(self._store.state, run, moment(since), moment(until))
         rivals = [
             one for one in known if (one.shadow and one.rule == rule.name) or not (one.shadow or rule.shadow)
         ]
-        return past.watch(rule, rivals).explain(group, at.timestamp())
+        watch = past.watch(rule, rivals)
+        for incident in (one for one in rivals if not one.resolved_at or at < one.resolved_at):
+            for signal in (one for one in incident.signals if (one.rule, one.group) == (rule.name, group)):
+                if at <= signal.until < moment(until):  # people name the minute, and it fired within it
+                    return watch.explain(group, signal.until.timestamp())
+                if signal.until < at and (holding := watch.hold(group, at.timestamp(), incident)):
+                    return holding
+        return watch.explain(group, at.timestamp())
 
     def band(self, where: Filter, every: timedelta) -> list[BandPoint]:
         """From hourly counts alone, shrunk toward the typical share, so that a chart can afford it."""

@@ -39,7 +39,7 @@ class Hindsight(Protocol):
         """One trial for each set of rules, from one reading of the posts."""
 
     def explain(self, rule: Rule, group: Group, at: datetime, run: str = LIVE) -> Finding:
-        """Why the rule fires at that moment or, in `Finding.unmet`, why not."""
+        """Why the rule fires or keeps an incident open in that minute or, in `Finding.unmet`, why not."""
 
     def band(self, where: Filter, every: timedelta) -> list[BandPoint]:
         """The baseline of `bullying-spike` for the buckets of `floor_time` in each hour that has posts."""

@@ -23,9 +23,9 @@ from pathlib import Path
 
 import httpx
 import stamina
-from corpus import SUBJECTS, TOPICS, fill, invented_records
 from prometheus_client.parser import text_string_to_metric_families
 
+from benchmarks.corpus import SUBJECTS, TOPICS, fill, invented_records
 from tingchao.cli.dashboard import dashboard_until
 from tingchao.cli.roles import run_roles
 from tingchao.cli.settings import Settings

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Executor
+from functools import partial
 
 import numpy as np
 
@@ -25,7 +26,7 @@ def readable(text: str) -> str:
 class BundleAnalyzer:
     def __init__(self, bundle: Bundle, open_backend: OpenBackend, cores: Executor) -> None:
         self.version = bundle.version
-        self._open = lambda model: Scorer(model, open_backend, cores)
+        self._open = partial(Scorer, open_backend=open_backend, cores=cores)
         self._post_scorers = [
             self._open(model) for model in bundle.models if "stance" not in model.design.heads
         ]

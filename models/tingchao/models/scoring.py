@@ -48,18 +48,15 @@ class Scorer:
         """A subject or a story runs through a whole text, but an insult or a stance needs only one window."""
         starts = counts.cumsum() - counts
         if task in ("category", "ethics"):
-            return np.divide(np.add.reduceat(opinions, starts), counts[:, None, None], dtype=np.float32)
+            return np.asarray(np.add.reduceat(opinions, starts) / counts[:, None, None], np.float32)
         nothing_found = scores_of(opinions, self.heads[task].calibration)[:, LABELS[task].index("none")]
         order = np.lexsort((nothing_found, np.repeat(starts, counts)))
         return opinions[order[starts]]
 
 
 def scores_of(opinions: Floats, calibration: Calibration) -> Floats:
-    return softmax(
-        calibration.network * opinions[:, 0]
-        + calibration.ngrams * opinions[:, 1]
-        + np.float32(calibration.shift)
-    )
+    mixed = calibration.network * opinions[:, 0] + calibration.ngrams * opinions[:, 1]
+    return softmax(mixed + np.array(calibration.shift, np.float32))
 
 
 def labels_of(scores: Floats, calibration: Calibration) -> Ints:
@@ -68,5 +65,5 @@ def labels_of(scores: Floats, calibration: Calibration) -> Ints:
 
 
 def softmax(logits: Floats) -> Floats:
-    odds: Floats = np.exp(logits - logits.max(1, keepdims=True))
-    return odds / odds.sum(1, keepdims=True)
+    odds = np.exp(logits - logits.max(1, keepdims=True))
+    return np.asarray(odds / odds.sum(1, keepdims=True))

@@ -35,11 +35,15 @@ def demo(port: Port = None) -> None:
     from tingchao.cli.wiring import Installation
     from tingchao.core.claims import Library
     from tingchao.core.clock import now
+    from tingchao.models.factcheck.settings import ClaimSettings
 
+    no_download = ClaimSettings(neural=False)
     with (
         TemporaryDirectory(prefix="tingchao-demo-") as home,
         # The defaults alone: invented posts must never reach the user's own servers or notifiers.
-        Installation(Settings.model_construct(home=Path(home), topics=TOPICS)) as installation,
+        Installation(
+            Settings.model_construct(home=Path(home), topics=TOPICS, claims=no_download)
+        ) as installation,
     ):
         town = Town(installation.voice_key, since=now() - _HISTORY, pile_on_at=now() + _PILE_ON_AFTER)
         Library(installation.store.state).add(town.evidence)

@@ -20,18 +20,23 @@ class Usage(NamedTuple):
     output: str
 
 
-def tingchao(home: Path, *arguments: object) -> Usage:
-    """Run a command on an embedded installation, from the start of the process to its exit."""
+def start(home: Path, *arguments: object) -> subprocess.Popen[str]:
+    """A command on an embedded installation, whatever servers the environment names."""
     env = {name: value for name, value in os.environ.items() if not name.startswith("TINGCHAO_")}
     home.mkdir(exist_ok=True)
-    started = time.perf_counter()
-    with subprocess.Popen(
+    return subprocess.Popen(
         [sys.executable, "-m", "tingchao.cli", *map(str, arguments)],
         env=env | {"TINGCHAO_HOME": str(home)},
         cwd=home,
         stdout=subprocess.PIPE,
         text=True,
-    ) as process:
+    )
+
+
+def tingchao(home: Path, *arguments: object) -> Usage:
+    """Run a command, timed from the start of its process to its exit."""
+    started = time.perf_counter()
+    with start(home, *arguments) as process:
         assert process.stdout
         output = process.stdout.read()
         _, status, resources = os.wait4(process.pid, 0)

@@ -1,30 +1,33 @@
-"""Posts through Kafka and real workers into the search server.
+"""Posts through the log and real workers into the store: embedded, or on the servers that are set.
 
-    eval "$(ops/services up)"
-    python ops/benchmarks/cluster.py [plumbing] [scaling] [latency] [--posts N] [--texts FILE.jsonl]
+    eval "$(ops/services up)"    # for Kafka and a search server
+    python ops/benchmarks/workers.py [PART ...] [--posts N] [--texts FILE.jsonl]
 
-plumbing   one worker whose analyzer does nothing, from the first append to the last commit
-scaling    the shipped model: one worker, then two, each held to a core of its own (Linux)
-latency    the shipped model: from append to visible in a search, at half of what one worker manages
+plumbing   one worker whose analyzer does nothing, from the first append to the last acknowledgement
+scaling    one worker, then two, each held to a core of its own (Kafka and Linux only)
+latency    from append to visible in a search, at half of what one worker manages
+burst      a worker's peak memory before and after ten times that load (Linux only)
 """
 
 import argparse
 import json
 import multiprocessing
 import os
+import re
 import statistics
 import threading
 import time
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from tingchao.cli.cluster import kafka_log, work_until
+from tingchao.cli.cluster import kafka_log
 from tingchao.cli.roles import run_roles
+from tingchao.cli.run import analysis_roles
 from tingchao.cli.settings import Settings
 from tingchao.cli.terminal import print_table
 from tingchao.cli.wiring import Installation
@@ -34,10 +37,9 @@ from tingchao.core.filter import Filter
 from tingchao.core.post import Post
 from tingchao.store.elastic import ElasticStore
 
-PARTS = ("plumbing", "scaling", "latency")
 TICK_SECONDS = 0.05
 LATENCY_SECONDS = 20
-MODEL_SHARE = 0.15  # of --posts, for the parts that run the model
+BURST_SECONDS = 10
 
 Row = tuple[str, str]
 
@@ -59,12 +61,13 @@ def work(settings: Settings, idle: bool, core: int | None) -> None:
     with Installation(settings) as installation:
         if idle:
             installation.analyzer = IdleAnalyzer()
-        run_roles(installation, partial(work_until, installation))
+        run_roles(installation, *analysis_roles(installation))
 
 
-class Cluster:
-    def __init__(self, installation: Installation, posts: Iterator[Post]) -> None:
-        self._log = kafka_log(installation)
+class Deployment:
+    def __init__(self, installation: Installation, posts: Iterator[Post], worker_id: int | None) -> None:
+        self._worker_status = Path(f"/proc/{worker_id}/status")
+        self._log = installation.log
         self._store = installation.store
         self._posts = posts
 
@@ -75,6 +78,9 @@ class Cluster:
         while self._log.backlog():
             time.sleep(2 * TICK_SECONDS)
         return count / (time.monotonic() - started)
+
+    def peak_megabytes(self) -> int:
+        return int(re.findall(r"VmHWM:\s*(\d+)", self._worker_status.read_text())[0]) // 1024
 
     def latencies(self, rate: float) -> list[float]:
         waiting: dict[str, Post] = {}
@@ -102,55 +108,74 @@ class Cluster:
 
 
 @contextmanager
-def cluster(posts: Iterator[Post], cores: Sequence[int | None], idle: bool = False) -> Iterator[Cluster]:
-    """Fresh topics and indices, and a warm worker for each core."""
+def fresh_installation() -> Iterator[Installation]:
+    """A home, topics and indices of its own, which are removed afterwards."""
     settings = Settings()
     settings.kafka.prefix = settings.elasticsearch.prefix = f"benchmark-{uuid.uuid4().hex[:8]}"
-    spawning = multiprocessing.get_context("spawn")
-    workers = [spawning.Process(target=work, args=(settings, idle, core)) for core in cores]
-    with Installation(settings) as installation:
-        log, store = kafka_log(installation), installation.store
-        if not isinstance(store, ElasticStore):
-            raise SystemExit("Set TINGCHAO_ELASTICSEARCH__URL.")
-        store.setup()
-        log.topics.create_missing()
+    with ExitStack() as opened:
+        settings.home = Path(opened.enter_context(TemporaryDirectory()))
+        installation = opened.enter_context(Installation(settings))
+        if isinstance(store := installation.store, ElasticStore):
+            store.setup()
+            opened.callback(store.drop)
+        if installation.uses_kafka:
+            kafka_log(installation).topics.create_missing()
+            opened.callback(kafka_log(installation).drop)
+        yield installation
+
+
+@contextmanager
+def deployment(
+    posts: Iterator[Post], cores: Sequence[int | None] = (None,), idle: bool = False
+) -> Iterator[Deployment]:
+    """With a warm worker for each core."""
+    with fresh_installation() as installation:
+        spawning = multiprocessing.get_context("spawn")
+        workers = [spawning.Process(target=work, args=(installation.settings, idle, core)) for core in cores]
         for worker in workers:
             worker.start()
         try:
-            while log.topics.workers("live") < len(workers):
+            while installation.uses_kafka and kafka_log(installation).topics.workers("live") < len(workers):
                 if not all(worker.is_alive() for worker in workers):
                     raise SystemExit("A worker did not start.")
                 time.sleep(0.5)
-            running = Cluster(installation, posts)
-            running.rate(5000 if idle else 200)
+            running = Deployment(installation, posts, workers[0].pid)
+            running.rate(5000)
             yield running
         finally:
             for worker in workers:
                 worker.terminate()
                 worker.join()
-            log.drop()
-            store.drop()
 
 
 def plumbing(posts: Iterator[Post], count: int) -> Iterator[Row]:
-    with cluster(posts, [None], idle=True) as running:
+    with deployment(posts, idle=True) as running:
         yield f"one worker, no model, {count:,} posts", f"{running.rate(count):,.0f} posts/s"
 
 
 def scaling(posts: Iterator[Post], count: int) -> Iterator[Row]:
-    count = int(count * MODEL_SHARE)
-    for workers in (1, 2):
-        with cluster(posts, sorted(os.sched_getaffinity(0))[:workers]) as running:
+    for workers in (1, 2) if Settings().kafka.servers else ():
+        with deployment(posts, sorted(os.sched_getaffinity(0))[:workers]) as running:
             yield f"{workers} worker(s), a core each, {count:,} posts", f"{running.rate(count):,.0f} posts/s"
 
 
 def latency(posts: Iterator[Post], count: int) -> Iterator[Row]:
-    count = int(count * MODEL_SHARE)
-    with cluster(posts, [None]) as running:
+    with deployment(posts) as running:
         most = running.rate(count)
         yield f"one worker, all cores, {count:,} posts", f"{most:,.0f} posts/s"
         percentiles = statistics.quantiles(running.latencies(most / 2), n=100)
     yield "append to searchable at half of that", f"p50 {percentiles[49]:.2f} s, p99 {percentiles[98]:.2f} s"
+
+
+def burst(posts: Iterator[Post], count: int) -> Iterator[Row]:
+    with deployment(posts) as running:
+        size = int(10 * running.rate(count // 4) / 2 * BURST_SECONDS)
+        before, seconds = running.peak_megabytes(), size / running.rate(size)
+        memory = f"peak {before} MB before, {running.peak_megabytes()} MB after"
+    yield f"a burst of {size:,} posts", f"drained in {seconds:.0f} s, {memory}"
+
+
+PARTS = {part.__name__: part for part in (plumbing, scaling, latency, burst)}
 
 
 def endless_posts(source: Path) -> Iterator[Post]:
@@ -168,12 +193,11 @@ def main() -> None:
     parser.add_argument("--posts", type=int, default=20_000)
     parser.add_argument("--texts", type=Path, default=demo, help='JSON Lines with a "text"')
     options = parser.parse_args()
-    parts = dict(zip(PARTS, (plumbing, scaling, latency), strict=True))
-    if unknown := set(options.parts) - parts.keys():
+    if unknown := set(options.parts) - PARTS.keys():
         parser.error(f"there is no part called {min(unknown)}")
     posts = endless_posts(options.texts)
     print_table(
-        ("", ""), [row for name in options.parts or PARTS for row in parts[name](posts, options.posts)]
+        ("", ""), [row for name in options.parts or PARTS for row in PARTS[name](posts, options.posts)]
     )
 
 

@@ -43,9 +43,12 @@ def upsert(store, records, run="live"):
         raise RuntimeError("injected")
     if FAULT == "write raises" and any("raise" in record.post.text for record in records):
         raise RuntimeError("injected")
-    if FAULT in ("write hangs", "write is slow") and write == 5:
+    if FAULT == "write hangs" and any("hang" in record.post.text for record in records):
         CUE.touch()
-        time.sleep(FOREVER if FAULT == "write hangs" else 2)
+        time.sleep(FOREVER)
+    if FAULT == "write is slow" and write == 5:
+        CUE.touch()
+        time.sleep(2)
     return real_upsert(store, records, run)
 
 

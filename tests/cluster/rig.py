@@ -15,7 +15,7 @@ from tingchao.stream.kafka.producer import KafkaLog
 from tingchao.stream.settings import KafkaSettings
 
 ROOT = Path(__file__).parents[2]
-PATIENCE = 240
+PATIENCE = 120
 
 
 def posts(count, start=0):

@@ -28,8 +28,12 @@ def sent():
 
 
 def test_kill_9_during_a_write(rig, sent):
-    rig.log.append(sent)
+    # Until every partition has moved, batches go one at a time and none could overtake.
+    rig.log.append(sent[:100])
     worker = rig.start_worker("write hangs")
+    rig.assert_each_stored_once(sent[:100], worker)
+    sent[100] = make_post("bad", "hang")
+    rig.log.append(sent[100:])
     rig.wait_for(rig.cue.exists, worker)
     rig.wait_for(lambda: rig.stored() > HALF, worker)  # later batches have overtaken the hanging one
     worker.kill()
@@ -46,11 +50,13 @@ def test_sigterm_finishes_and_commits_the_write(rig, sent):
     assert "Traceback" not in worker.output()
     assert rig.log.backlog() == HALF - rig.stored()
     assert rig.log.topics.workers("live") == 0
+    assert not list(rig.folder.glob("*-data"))
     rig.log.append(sent[HALF:])
     rig.assert_each_stored_once(sent, rig.start_worker())
 
 
 def test_sigterm_gives_up_on_a_write_that_hangs(rig, sent):
+    sent[HALF] = make_post("bad", "hang")
     rig.log.append(sent)
     worker = rig.start_worker("write hangs")
     rig.wait_for(rig.cue.exists, worker)

@@ -51,7 +51,7 @@ class Scorer:
             return np.asarray(np.add.reduceat(opinions, starts) / counts[:, None, None], np.float32)
         nothing_found = scores_of(opinions, self.heads[task].calibration)[:, LABELS[task].index("none")]
         order = np.lexsort((nothing_found, np.repeat(starts, counts)))
-        return opinions[order[starts]]
+        return np.asarray(opinions[order[starts]])
 
 
 def scores_of(opinions: Floats, calibration: Calibration) -> Floats:

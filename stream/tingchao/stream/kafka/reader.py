@@ -42,6 +42,11 @@ class _ConsumeOnly(BootStrategy):
     enable_web = False
 
 
+class _App(faust.App):
+    def _create_directories(self) -> None:
+        """There are no tables to keep, and the working folder may be read-only."""
+
+
 class _DaemonThread(WorkerThread):
     """Faust's own would keep the process alive for as long as a broker does not answer."""
 
@@ -55,7 +60,7 @@ class _DaemonThread(WorkerThread):
 
 
 class _Consumer(Consumer):
-    logger = Consumer.logger
+    logger = logging.getLogger("faust.subclass")  # or its chatter would be logged as this module's
     on_seek: Callable[[Mapping[TP, int]], None]
 
     def _new_consumer_thread(self) -> AIOKafkaConsumerThread:
@@ -135,7 +140,7 @@ class Reader:
 
     def _build_app(self) -> faust.App:
         settings = self._settings
-        app = faust.App(
+        app = _App(
             self._topic,  # also the consumer group
             loop=self._loop,
             broker=[f"aiokafka://{server}" for server in settings.servers],

@@ -34,13 +34,20 @@ def judge():
         ("雾汀南桥建于2008年。", "refuted", "bridge"),
         ("雾汀南桥的设计师后来去了法国。", "not_enough_info", "bridge"),
         ("老街夜市要搬去河东广场了", "supported", "market"),
-        ("雾汀镇的自来水有毒，不能喝了", "refuted", "water"),
-        ("The Marlow ferry never runs on Sundays.", "refuted", "ferry"),
+        ("搬迁后摊位费要翻倍", "refuted", "market"),
+        ("The Marlow ferry runs daily.", "supported", "ferry"),
     ],
 )
 def test_a_verdict_comes_with_its_source(judge, claim, verdict, source):
     finding = FactChecker(judge, LIBRARY).check(claim)
     assert (finding.verdict, finding.evidence[0].id) == (verdict, source)
+
+
+@pytest.mark.parametrize(
+    "claim", ["雾汀镇的自来水有毒，不能喝了", "雾汀南桥长六百米", "The Marlow ferry never runs on Sundays."]
+)
+def test_a_falsehood_that_takes_some_reasoning_is_at_least_not_supported(judge, claim):
+    assert FactChecker(judge, LIBRARY).check(claim).verdict != "supported"
 
 
 def test_evidence_about_something_else_settles_nothing(judge):

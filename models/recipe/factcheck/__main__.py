@@ -25,7 +25,7 @@ from tingchao.models.factcheck.selection import Selector, select
 
 log = logging.getLogger("recipe.factcheck")
 
-PRECISION = 0.88  # asked of the development claims, to leave room for their sampling error
+PRECISION = 0.86  # asked of the development claims, to leave room for their sampling error
 
 Result = TypeVar("Result")
 

@@ -51,7 +51,7 @@ class GraphNetwork(nn.Module):
             edges = (edges > 0).float()
         elif self.variant == "sentence nodes only":
             attended = 1 - is_entity
-            edges = torch.outer(attended, attended) + torch.diag(is_entity)
+            edges = torch.outer(attended, attended) + torch.eye(edges.size(0)) * is_entity
         scale = edges.sum(1).rsqrt()
         for convolution in self.convolutions:
             nodes = nodes + F.relu(convolution((scale[:, None] * edges * scale) @ nodes))

@@ -14,7 +14,7 @@ test: lint
 	trap 'ops/services down; rm -rf "$$SERVICES_DIR"' EXIT; trap 'exit 130' INT TERM; \
 	if servers="$$(ops/services up)"; then eval "$$servers"; \
 	else echo "No Kafka and search server: skipping the tests that need them."; fi; \
-	env -u SERVICES_DIR -u KAFKA_PORT -u OPENSEARCH_PORT $(BIN)/pytest $(PYTEST)
+	env -u SERVICES_DIR -u KAFKA_PORT -u OPENSEARCH_PORT $(BIN)/pytest --numprocesses 3 --dist worksteal $(PYTEST)
 
 lint: $(VENV)/.tools
 	$(BIN)/ruff check

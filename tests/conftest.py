@@ -13,10 +13,10 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-# Taken out of the environment, so that only tests that ask for the servers use them.
-_OUTER_SETTINGS = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("TINGCHAO_")}
-KAFKA = _OUTER_SETTINGS.get("TINGCHAO_KAFKA__BOOTSTRAP_SERVERS")
-SEARCH = _OUTER_SETTINGS.get("TINGCHAO_ELASTICSEARCH__URL")
+KAFKA = os.environ.get("TINGCHAO_KAFKA__BOOTSTRAP_SERVERS")
+SEARCH = os.environ.get("TINGCHAO_ELASTICSEARCH__URL")
+# Tests run side by side, and torch's threads crawl when they have to share cores.
+os.environ["OMP_NUM_THREADS"] = "1"
 
 
 def pytest_runtest_setup(item):
@@ -28,9 +28,16 @@ def pytest_runtest_setup(item):
 
 def pytest_sessionfinish(session):
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
-    if os.environ.get("CI") and reporter.stats.get("skipped"):
+    if os.environ.get("CI") and not hasattr(session.config, "workerinput") and reporter.stats.get("skipped"):
         reporter.write_line("\nIn CI, a skipped test is a failure.", red=True)
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _without_outer_settings():
+    """So that only the tests that ask for the servers use them."""
+    for name in [name for name in os.environ if name.startswith("TINGCHAO_")]:
+        del os.environ[name]
 
 
 @pytest.fixture

@@ -26,7 +26,7 @@ def stance_model(corpus: Corpus, work: Path, result: Path) -> None:
     fit(
         network,
         lambda epoch: stance_rows(corpus, random.Random(epoch)),
-        Schedule(epochs=2, learning_rate=1.2e-4, head_learning_rate=1e-3, dropout=0, batch_tokens=1536),
+        Schedule(epochs=2, learning_rate=9e-5, head_learning_rate=1e-3, dropout=0, batch_tokens=1536),
         score=lambda: network_f1(network, dev, "stance"),
         checkpoint=result.with_suffix(".checkpoint"),
         on_progress=Milestones(),

@@ -67,6 +67,7 @@ def visit(browser):
 
 def press(page, name):
     """A button that leads to a new page, or to the same one afresh."""
+    page.wait_for_load_state()  # or this page's own load would pass for the next one's
     with page.expect_event("load"):
         page.get_by_role("button", name=name, exact=True).click()
 

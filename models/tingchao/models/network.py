@@ -48,4 +48,5 @@ def _as_floats(arrays: Arrays, name: str) -> Floats:
         return array
     module = name.removesuffix(".weight")
     weights: Floats = array * arrays[f"{module}.weight_step"]
-    return weights.T * arrays[f"{module}.smoothing"] if f"{module}.smoothing" in arrays else weights
+    is_linear = f"{module}.input_step" in arrays
+    return weights.T * arrays.get(f"{module}.smoothing", np.float32(1)) if is_linear else weights

@@ -14,7 +14,7 @@ _BATCH_TOKENS = 512
 
 
 class OnnxBackend:
-    """A result cannot depend on its neighbours: quantisation ranges are fixed, and nothing is padded."""
+    """A result cannot depend on its neighbours: no quantisation range spans texts, and nothing is padded."""
 
     def __init__(self, model: Model, cores: Executor) -> None:
         self._tasks = list(model.design.heads)

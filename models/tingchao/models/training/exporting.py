@@ -105,13 +105,29 @@ class _Graph:
             f"{name}.attention_norm", states, self._linear(f"{name}.merge", context)
         )
         inner = self._add(self._shape.activation.title(), self._linear(f"{name}.expand", states))
-        return self._sum_and_normalise(f"{name}.output_norm", states, self._linear(f"{name}.contract", inner))
+        update = self._linear_by_token(f"{name}.contract", inner)
+        return self._sum_and_normalise(f"{name}.output_norm", states, update)
 
     def _linear(self, name: str, values: str) -> str:
         step, zero = f"{name}.input_step", f"{name}.input_zero"
         small = self._add("QuantizeLinear", self._add("Mul", values, f"{name}.smoothing"), step, zero)
         inputs = (small, f"{name}.weight", step, f"{name}.weight_step", zero, "", f"{name}.bias")
         return self._add("MatMulIntegerToFloat", *inputs, domain=_FUSED)
+
+    def _linear_by_token(self, name: str, values: str) -> str:
+        """After the activation a few tokens are far larger than the rest, so each gets a range of its own."""
+        peak = self._add("ReduceMax", values, self._add("Constant", value_ints=[-1]))
+        peak = self._add("Max", peak, self._add("Constant", value_float=1.0))
+        step, zero = f"{name}.input_step", f"{name}.input_zero"
+        shrunk = self._add("Mul", values, self._add("Reciprocal", peak))
+        inputs = (
+            self._add("QuantizeLinear", shrunk, step, zero),
+            f"{name}.weight",
+            step,
+            f"{name}.weight_step",
+        )
+        product = self._add("MatMulIntegerToFloat", *inputs, zero, domain=_FUSED)
+        return self._add("Add", self._add("Mul", product, peak), f"{name}.bias")
 
     def _sum_and_normalise(self, name: str, one: str, other: str) -> str:
         total = self._add("Add", one, other)

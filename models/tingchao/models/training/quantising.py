@@ -15,6 +15,7 @@ from tingchao.models.network import Network
 _WEIGHT_LIMIT = 63
 _WORD_LIMIT = 127
 _SMOOTHING = 0.5
+_LEAST_GELU = -0.17
 
 
 def quantise(network: Network, sample: Sequence[list[int]]) -> dict[str, NDArray[Any]]:
@@ -22,23 +23,32 @@ def quantise(network: Network, sample: Sequence[list[int]]) -> dict[str, NDArray
     words, step = _rounded(tensors["encoder.words.weight"], _WORD_LIMIT)
     tensors |= {"encoder.words.weight": words, "encoder.words.weight_step": step}
     for name, (low, high) in _input_ranges(network, sample).items():
-        parts = _quantised_linear(tensors[f"{name}.weight"], low, high)
+        weight = tensors[f"{name}.weight"]
+        if name.endswith(".contract"):  # its inputs are scaled token by token, to peak at one
+            parts = _quantised_linear(weight, torch.tensor(_LEAST_GELU), torch.tensor(1))
+        else:
+            smoothing = _smoothing(weight, low, high)
+            parts = _quantised_linear(weight / smoothing, (low * smoothing).min(), (high * smoothing).max())
+            parts["smoothing"] = smoothing
         tensors |= {f"{name}.{part}": tensor for part, tensor in parts.items()}
     return {name: tensor.contiguous().numpy() for name, tensor in tensors.items()}
 
 
-def _quantised_linear(weight: Tensor, low: Tensor, high: Tensor) -> dict[str, Tensor]:
+def _smoothing(weight: Tensor, low: Tensor, high: Tensor) -> Tensor:
     """A few input channels are far larger than the rest. As in SmoothQuant, the weights take some of that."""
     reach = torch.maximum(-low, high)
     reach = reach.clamp(min=reach.median().item() + 1e-6)  # a channel quiet in the sample may yet speak up
-    smoothing = weight.abs().amax(0).clamp(min=1e-6) ** (1 - _SMOOTHING) / reach**_SMOOTHING
-    bottom, top = (low * smoothing).min().clamp(max=0), (high * smoothing).max().clamp(min=1e-6)
+    smoothing: Tensor = weight.abs().amax(0).clamp(min=1e-6) ** (1 - _SMOOTHING) / reach**_SMOOTHING
+    return smoothing
+
+
+def _quantised_linear(weight: Tensor, low: Tensor, high: Tensor) -> dict[str, Tensor]:
+    bottom, top = low.clamp(max=0), high.clamp(min=1e-6)
     input_step = (top - bottom) / 255
-    rounded, step = _rounded(weight / smoothing, _WEIGHT_LIMIT)
+    rounded, step = _rounded(weight, _WEIGHT_LIMIT)
     return {
         "weight": rounded.T,
         "weight_step": step[:, 0],
-        "smoothing": smoothing,
         "input_step": input_step,
         "input_zero": (-bottom / input_step).round().to(torch.uint8),
     }

@@ -16,6 +16,7 @@ STAGES = {
     "second_teacher.pt": teachers.second_teacher,
     "teacher_labels.jsonl": teachers.teacher_labels,
     "post_model.pt": student.post_model,
+    "first_stance_model.pt": stance.first_stance_model,
     "stance_model.pt": stance.stance_model,
     "bundle": assembling.bundle,
     "figures.json": figures.figures,

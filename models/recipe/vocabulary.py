@@ -14,7 +14,7 @@ from tingchao.models.training.pretrained import from_pretrained
 
 MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 POST_LAYERS = 4
-STANCE_LAYERS = 12
+STANCE_LAYERS = 6
 START, SEPARATOR, UNKNOWN = 0, 2, 3
 
 _CHINESE = re.compile("[\u3400-\u9fff]")

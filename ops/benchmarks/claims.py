@@ -1,4 +1,4 @@
-"""How often the fact checker is right. About eight claims a second on one core."""
+"""How often the fact checker is right."""
 
 import argparse
 import json

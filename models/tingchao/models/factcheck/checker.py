@@ -40,7 +40,9 @@ class Networks:
     ) -> tuple[dict[Label, float], list[Sentence]]:
         """Each verdict's probability, and the sentences that there was room to read."""
         case = build_case(self.encoder.tokenizer, claim, selected, candidates)
-        (logits,) = self._graph.run(None, case.inputs(self.encoder.encode(case.ids)))
+        inputs = case.inputs(self.encoder.encode(case.ids))
+        # An ablated graph does not take them all.
+        (logits,) = self._graph.run(None, {one.name: inputs[one.name] for one in self._graph.get_inputs()})
         odds = np.exp(logits - logits.max(), dtype=float)
         return dict(zip(VERDICTS, (odds / odds.sum()).round(4).tolist(), strict=True)), case.sentences
 

@@ -16,6 +16,7 @@ from tingchao.models.training.examples import Example
 
 _PULL = 10.0  # toward the starting values: it matters for tens of rows, and not for thousands
 _LEANS = np.linspace(-2, 2, 41)
+_COST_OF_LEANING = 0.01  # in merit, so that a threshold does not drift over a flat stretch
 
 
 def opinions_on(model: Model, examples: Sequence[Example]) -> dict[Task, Floats]:
@@ -59,6 +60,6 @@ def fit_thresholds(opinions: Floats, start: Calibration, merit: Callable[[Ints],
     for label in [*range(len(lean) - 1)] * 2:
         merits = [merit(labels_of(scores, leaning(label, amount))) for amount in _LEANS]
         # The middle of a broad rise holds on new rows, where a lone peak is luck.
-        smoothed = np.convolve(np.pad(merits, 3, "edge"), np.ones(7), "valid") - 1e-6 * np.abs(_LEANS)
-        lean[label] = round(float(_LEANS[smoothed.argmax()]), 1)
+        smoothed = np.convolve(np.pad(merits, 3, "edge"), np.ones(7) / 7, "valid")
+        lean[label] = round(float(_LEANS[np.argmax(smoothed - _COST_OF_LEANING * np.abs(_LEANS))]), 1)
     return start.model_copy(update={"lean": tuple(lean)})

@@ -37,7 +37,7 @@ def with_filters(command: Callable[..., None]) -> Callable[..., None]:
             name,
             inspect.Parameter.KEYWORD_ONLY,
             default=None,
-            annotation=Annotated[str | None, typer.Option(help=description, rich_help_panel="Filters")],
+            annotation=Annotated[str | None, typer.Option(help=description)],
         )
         for name, description in _OPTIONS.items()
     ]

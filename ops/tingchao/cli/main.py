@@ -25,7 +25,10 @@ from tingchao.cli import (
 from tingchao.cli.terminal import remark
 from tingchao.core.errors import TingchaoError, explain
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+# Plain help: drawing it with rich would double the time that it takes.
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+)
 for module in (
     demo,
     run,

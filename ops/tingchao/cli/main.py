@@ -27,7 +27,11 @@ from tingchao.core.errors import TingchaoError, explain
 
 # Plain help: drawing it with rich would double the time that it takes.
 app = typer.Typer(
-    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"max_content_width": 120},
 )
 for module in (
     demo,

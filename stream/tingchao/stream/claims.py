@@ -28,7 +28,7 @@ from tingchao.core.post import Post
 from tingchao.core.store import Store
 from tingchao.core.text import fold, own_words
 
-_NICENESS = 10
+_NICENESS = 19
 _POSTS_AT_ONCE = 1000
 _LINK_OF_CHAIN = re.compile(r"[/／]{2}\s?[@＠][^\s:：]*[:：]?")
 

@@ -1,6 +1,7 @@
 """Stage one: the library's sentences, and the documents that a claim is about."""
 
 import re
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ _NAME_WEIGHT = 0.6
 _ENTITY_WEIGHT = 0.3
 _COMMON = 1000  # a term in more sentences than this says little, and would slow the gate
 _GATE_SHARE = 0.4
+_LARGER_LIBRARIES = (2000, 10_000, 50_000)  # sentences
 
 
 @dataclass(slots=True, eq=False)
@@ -86,7 +88,9 @@ class Index:
         postings = {term: self._holding(term) for term in within | terms("".join(words))}
         telling = [numbers for numbers in postings.values() if len(numbers) <= _COMMON]
         size = max(sum(len(postings[term]) <= _COMMON for term in within), 1)
-        needed = max(2, _GATE_SHARE * size)
+        # The larger the library, the more terms some sentence shares by chance.
+        beyond_chance = 2 + bisect(_LARGER_LIBRARIES, len(self.sentences))
+        needed = max(2, min(size, beyond_chance), _GATE_SHARE * size)
         if sum(len(numbers) > 0 for numbers in telling) < needed:
             return 0
         shared = int(np.unique(np.concatenate(telling), return_counts=True)[1].max())

@@ -55,7 +55,8 @@ def timeline(backend: Backend, scope: Scope) -> Timeline:
         *(
             Stretch("incident", incident.started_at, incident.resolved_at or scope.end, incident.id)
             for incident in incidents_in(backend, scope.where)
-            if incident.would_page and incident.group.by != "source"
+            # These two say nothing of bullying, and can last for hours.
+            if incident.would_page and incident.group.by not in ("source", "claim")
         ),
     ]
     return Timeline(

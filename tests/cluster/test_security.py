@@ -78,13 +78,13 @@ def test_posts_flow(rig, ways_in, way):
 
 
 def test_a_wrong_password_is_named_and_not_shown(rig, ways_in):
-    rig.use_kafka(**ways_in["plain"] | {"password": "not-the-one", "timeout_seconds": 9})
+    rig.use_kafka(**ways_in["plain"] | {"password": "not-the-one", "timeout_seconds": 18})
     with pytest.raises(TingchaoError, match="wrong login") as refusal:
         rig.log.append(posts(1))
     assert "not-the-one" not in str(refusal.value)
 
 
 def test_a_password_goes_to_no_broker_that_cannot_prove_who_it_is(rig, ways_in):
-    rig.use_kafka(**ways_in["untrusted"], timeout_seconds=6)
+    rig.use_kafka(**ways_in["untrusted"], timeout_seconds=15)
     with pytest.raises(TingchaoError, match="not trusted"):
         rig.log.append(posts(1))

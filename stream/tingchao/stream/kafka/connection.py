@@ -1,7 +1,8 @@
-"""How Kafka is reached, and what its wheres mean."""
+"""How Kafka is reached, and what its failures mean."""
 
 import logging
 import ssl
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -15,11 +16,18 @@ from tingchao.stream.settings import KafkaSettings
 class _LastRefusal(logging.Handler):
     """kafka-python raises a time-out for a wrong password or certificate, and tells only its log why."""
 
-    cause: Exception | None = None
+    _last: tuple[float, Exception | None] = (0, None)
 
     def emit(self, record: logging.LogRecord) -> None:
         if str(record.msg).startswith("Bootstrap connection"):
-            self.cause = next((part for part in record.args or () if isinstance(part, Exception)), None)
+            for part in record.args or ():
+                # The deadline may cut the last attempt short, which must not hide why the others failed.
+                if isinstance(part, Exception) and not isinstance(part, errors.KafkaTimeoutError):
+                    self._last = (time.monotonic(), part)
+
+    def since(self, moment: float) -> Exception | None:
+        at, cause = self._last
+        return cause if at >= moment else None
 
 
 # That log has many lines a second while a broker is away, so it goes nowhere else.
@@ -72,10 +80,11 @@ def timeout_ms(settings: KafkaSettings) -> int:
 @contextmanager
 def reaching(settings: KafkaSettings) -> Iterator[None]:
     """Raises `Outage` for what may pass, and `TingchaoError` for what the operator must mend."""
+    began = time.monotonic()
     try:
         yield
     except errors.KafkaError as error:
-        cause = (_last_refusal.cause if "bootstrap" in str(error) else None) or error
+        cause = (_last_refusal.since(began) if "bootstrap" in str(error) else None) or error
         where = f"Kafka at {settings.bootstrap_servers}"
         # Over TLS, a refused login looks like any other hang-up, so it cannot be taken as final.
         hung_up = cause is not error and "socket disconnected" in str(cause)

@@ -2,13 +2,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint smoke
 
 demo: $(VENV)/.product
 	$(BIN)/tingchao demo $(if $(PORT),--port $(PORT))
 
 # The servers get a folder and ports of their own, so that any that you started yourself are left alone.
-test: lint
+test: lint smoke
 	@export SERVICES_DIR="$$(mktemp -d)" KAFKA_PORT=18092 OPENSEARCH_PORT=18200; \
 	chmod a+x "$$SERVICES_DIR"; \
 	trap 'ops/services down; rm -rf "$$SERVICES_DIR"' EXIT; trap 'exit 130' INT TERM; \
@@ -21,6 +21,11 @@ lint: $(VENV)/.tools
 	$(BIN)/ruff format --check
 	$(BIN)/lint-imports
 	$(BIN)/mypy
+
+# Without the extras, other versions of the libraries may be chosen than the tests see.
+smoke: $(VENV)/.tools
+	echo '{"text": "支持夜市搬迁", "target": "夜市搬迁"}' | $(BIN)/uv run --quiet --isolated --no-project \
+		--python $(BIN)/python --refresh-package tingchao --with . tingchao classify -
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

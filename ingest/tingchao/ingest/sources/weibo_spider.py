@@ -19,7 +19,8 @@ from tingchao.ingest.sources.settings import WeiboSpiderSettings
 _TIMEOUT_MS = 10_000
 
 # It logs each failed attempt to connect. The source's health tells the outcome.
-logging.getLogger("kafka").setLevel(logging.CRITICAL)
+# Not by its level: the producer reads the cause of a refused login from that log.
+logging.getLogger("kafka").propagate = False
 
 
 class WeiboSpiderSource:

@@ -65,6 +65,15 @@ def test_each_head_learns_and_is_served_alike_padded_or_not(bert, task, kind, la
     assert TorchBackend(model).logits(sequences)[task] == pytest.approx(unpadded, abs=0.15)
 
 
+def test_parameters_that_happen_to_be_equal_are_exported_apart(bert):
+    rows = rows_for("stance", "favor", "against")
+    network = from_pretrained(bert, {"stance": "pbmsv"}).eval()
+    first, second = network.heads["stance"].characters
+    second.load_state_dict(first.state_dict())
+    served = opinions_on(export(network, rows), rows)["stance"][:, 0]
+    assert served == pytest.approx(predict(network, rows, "stance"), abs=0.05)
+
+
 def test_encoders_that_do_not_suit_are_refused(tiny_encoder, tmp_path):
     with pytest.raises(TingchaoError, match="masked-language head"):
         from_pretrained(tiny_encoder("roberta"), {"stance": "pbmsv"})

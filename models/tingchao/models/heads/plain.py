@@ -15,4 +15,5 @@ class Plain(Head):
 
     def forward(self, states: Tensor, recent: Tensor, ids: Tensor, mask: Tensor) -> Tensor:
         weights = softmax_over_time(self.salience(states), mask)
-        return self.classify.forward((weights.transpose(1, 2) @ states)[:, 0])
+        # Not a matrix product, whose backward pass on a GPU goes through Triton and needs a C compiler.
+        return self.classify.forward((weights * states).sum(1))

@@ -161,6 +161,7 @@ def _traced_head(network: Network, task: Task) -> onnx.GraphProto:
             dynamic_axes={name: {0: "rows", 1: "tokens"} for name in inputs},
             opset_version=_OPSET,
             export_params=False,
+            keep_initializers_as_inputs=True,  # or parameters that happen to be equal are merged into one
             do_constant_folding=False,
             dynamo=False,
         )

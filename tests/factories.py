@@ -8,6 +8,7 @@ from tingchao.core.analysis import LABELS, Analysis, Prediction, Stance
 from tingchao.core.clock import BEIJING
 from tingchao.core.post import Post
 from tingchao.core.record import Record
+from tingchao.core.tasks import BUILT_IN
 
 NOON = datetime(2026, 3, 14, 12, tzinfo=BEIJING)
 
@@ -17,31 +18,46 @@ def make_post(id="1", text="今天的夜市真热闹", created_at=NOON, **fields
 
 
 def make_prediction(task, label):
-    rest = round(0.1 / (len(LABELS[task]) - 1), 4)
-    return Prediction(label, {name: 0.9 if name == label else rest for name in LABELS[task]})
+    """`task` is a description, or the name of a built-in one."""
+    names = BUILT_IN.get(task, task).label_names
+    rest = round(0.1 / (len(names) - 1), 4)
+    return Prediction(label, {name: 0.9 if name == label else rest for name in names})
 
 
-def make_analysis(bullying="none", ethics="none", category=None, stance=None, model="fake"):
-    """`stance` maps targets to labels."""
+def make_analysis(
+    bullying="none",
+    ethics="none",
+    category=None,
+    stance=None,
+    model="fake",
+    *,
+    labels=None,
+    taught=(),
+    **more,
+):
+    """`stance` maps targets to labels, and `taught` names those that were taught. `labels` maps descriptions
+    of tasks to labels. `emotion` and `danger` may be given too."""
+    given = {"bullying": bullying, "ethics": ethics, "category": category, **more, **(labels or {})}
     return Analysis(
-        model=model,
-        bullying=make_prediction("bullying", bullying),
-        ethics=make_prediction("ethics", ethics),
-        category=make_prediction("category", category) if category else None,
-        stance=tuple(
-            Stance(target, label, make_prediction("stance", label).scores)
+        model,
+        {
+            BUILT_IN.get(task, task).name: make_prediction(task, label)
+            for task, label in given.items()
+            if label
+        },
+        tuple(
+            Stance(target, label, make_prediction("stance", label).scores, target in taught)
             for target, label in sorted((stance or {}).items())
         ),
     )
 
 
-def make_record(
-    id="1", *, bullying="none", ethics="none", category=None, stance=None, model="fake", scored_at=1.0, **post
-):
-    """With `bullying=None`, a post that was not scored."""
-    if bullying is None:
-        return Record(make_post(id, **post))
-    return Record(make_post(id, **post), make_analysis(bullying, ethics, category, stance, model), scored_at)
+def make_record(id="1", *, scored_at=1.0, **fields):
+    """Takes what `make_post` and `make_analysis` take. With `bullying=None`, a post that was not scored."""
+    results = {name: fields.pop(name) for name in (*BUILT_IN, "model", "labels", "taught") if name in fields}
+    if results.get("bullying", "none") is None:
+        return Record(make_post(id, **fields))
+    return Record(make_post(id, **fields), make_analysis(**results), scored_at)
 
 
 class FakeAnalyzer:

@@ -79,5 +79,5 @@ def _among_acts(analyzer: Analyzer, rows: list[Example]) -> float:
     acts = LABELS["ethics"][:-1]
     rows = [row for row in rows if row.label("ethics") < len(acts)]
     results = analyzer.analyze([Passage(row.text) for row in rows])
-    predicted = [np.argmax([result.ethics.scores[act] for act in acts]) for result in results]
+    predicted = [np.argmax([result.predictions["ethics"].scores[act] for act in acts]) for result in results]
     return macro_f1([row.label("ethics") for row in rows], predicted, len(acts))

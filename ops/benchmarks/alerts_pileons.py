@@ -92,7 +92,7 @@ def backlog_pages(scene: Scene, flags: Mapping[str, str], arrives_at: float) -> 
     """Through the live evaluator, which alone knows when a post turned up."""
     records = []
     for n, (at, text, voice) in enumerate(scene.remarks):
-        analysis = Analysis("", Prediction(flags.get(text, "none"), {}), Prediction("none", {}))
+        analysis = Analysis("", {"bullying": Prediction(flags.get(text, "none"), {})})
         post = Post(id=str(n), created_at=moment(at), text=text, topics=(scene.name,), voice=voice)
         records.append(Record(post, analysis))
     pages: list[Page] = []

@@ -50,7 +50,7 @@ def evaluation(store: Store, groups: int) -> list[tuple[str, str]]:
                 voice=str(rng.random()),
             )
             label = "other" if rng.random() < (0.4 if is_pile_on else 0.04) else "none"
-            records.append(Record(post, Analysis("", Prediction(label, {}), Prediction("none", {}))))
+            records.append(Record(post, Analysis("", {"bullying": Prediction(label, {})})))
     store.upsert(records)
     evaluator = Evaluator(store, AlertSettings(), lambda *_: None, lambda: at)
     first, later = seconds_of(evaluator.evaluate), seconds_of(evaluator.evaluate)

@@ -88,9 +88,8 @@ def invented_records(
         stance = drawn["stance"]
         analysis = Analysis(
             "invented",
-            drawn["bullying"],
-            drawn["ethics"],
-            drawn["category"] if chance.random() < 0.4 else None,
+            {"bullying": drawn["bullying"], "ethics": drawn["ethics"]}
+            | ({"category": drawn["category"]} if chance.random() < 0.4 else {}),
             tuple(Stance(topic, stance.label, stance.scores) for topic in thread_topics if topic in TARGETS),
         )
         yield Record(post, analysis, at)

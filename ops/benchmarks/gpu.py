@@ -33,8 +33,10 @@ LEAST_AGREEMENT = 0.99
 
 def agreement(one: Analyzer, other: Analyzer, texts: Sequence[str]) -> dict[str, float]:
     def labels(found: Analysis) -> list[str]:
-        category = found.category.label if found.category else ""
-        return [found.bullying.label, found.ethics.label, category, found.stance[0].label]
+        return [
+            *(found.label_of(task) or "" for task in ("bullying", "ethics", "category")),
+            found.stance[0].label,
+        ]
 
     passages = [Passage(text, ("预制菜",)) for text in texts]
     ours, theirs = (np.array([labels(found) for found in each.analyze(passages)]) for each in (one, other))

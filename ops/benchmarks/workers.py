@@ -51,7 +51,10 @@ class IdleAnalyzer:
         def undecided(task: Task) -> Prediction:
             return Prediction("none", dict.fromkeys(LABELS[task], 0.25))
 
-        return [Analysis(self.version, undecided("bullying"), undecided("ethics")) for _ in passages]
+        return [
+            Analysis(self.version, {"bullying": undecided("bullying"), "ethics": undecided("ethics")})
+            for _ in passages
+        ]
 
 
 def work(settings: Settings, idle: bool, core: int | None) -> None:

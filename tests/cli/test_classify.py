@@ -18,7 +18,7 @@ def test_each_row_gets_its_result_in_order_and_nothing_is_stored(tingchao, home)
         {"text": "转发微博"},
     )
     targeted, plain, traditional, bare = results(tingchao("classify", "-", input=rows))
-    assert list(targeted) == ["bullying", "ethics", "category", "stance"]
+    assert list(targeted) == ["bullying", "danger", "emotion", "ethics", "category", "stance", "labels"]
     assert [stance["target"] for stance in targeted["stance"]] == ["夜市搬迁"]
     assert traditional == plain
     assert bare["bullying"] is None

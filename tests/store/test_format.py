@@ -20,9 +20,11 @@ RECORD = Record(
     ),
     Analysis(
         "m",
-        Prediction("other", {"gender": 0.25, "other": 0.5}),
-        Prediction("moral", {}),
-        Prediction("auto", {}),
+        {
+            "bullying": Prediction("other", {"gender": 0.25, "other": 0.5}),
+            "ethics": Prediction("moral", {}),
+            "category": Prediction("auto", {}),
+        },
         (Stance("甲", "favor", {}),),
     ),
     2.0,
@@ -35,8 +37,9 @@ STORED = """{
         "likes": 3, "reposts": null, "comments": null
     },
     "analysis": {
-        "model": "m", "bullying": {"label": "other", "scores": {"gender": 0.25, "other": 0.5}},
-        "ethics": {"label": "moral", "scores": {}}, "category": {"label": "auto", "scores": {}},
+        "model": "m",
+        "predictions": {"bullying": {"label": "other", "scores": {"gender": 0.25, "other": 0.5}},
+        "ethics": {"label": "moral", "scores": {}}, "category": {"label": "auto", "scores": {}}},
         "stance": [{"target": "甲", "label": "favor", "scores": {}}]
     },
     "scored_at": 2.0

@@ -46,9 +46,12 @@ class BundleAnalyzer:
         return [
             Analysis(
                 self.version,
-                bullying,
-                ethics,
-                category if category.label != _UNLABELLED and len(text) >= SHORTEST_NEWS else None,
+                {"bullying": bullying, "ethics": ethics}
+                | (
+                    {"category": category}
+                    if category.label != _UNLABELLED and len(text) >= SHORTEST_NEWS
+                    else {}
+                ),
                 tuple([next(stances) for _ in passage.targets]),
             )
             for passage, text, bullying, ethics, category in zip(

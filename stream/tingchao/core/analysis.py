@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Final, Literal, Protocol
 
+from tingchao.core.tasks import BUILT_IN
+
 Task = Literal["bullying", "ethics", "category", "stance"]
 
 LABELS: Final[dict[Task, tuple[str, ...]]] = {
@@ -38,15 +40,46 @@ class Stance:
     target: str
     label: str
     scores: dict[str, float]
+    taught: bool = False  # by a head that learned this target, and not by the model's general guess
 
 
 @dataclass(slots=True)
 class Analysis:
+    """Any task may be absent: the model lacks it, or the text is too short for it."""
+
     model: str
-    bullying: Prediction
-    ethics: Prediction
-    category: Prediction | None = None
+    predictions: dict[str, Prediction]  # by task
     stance: tuple[Stance, ...] = ()
+    revision: str = ""  # of the taught heads that took part; empty where nothing was taught
+
+    def label_of(self, task: str) -> str | None:
+        prediction = self.predictions.get(task)
+        return prediction.label if prediction else None
+
+    @property
+    def bullying(self) -> Prediction | None:
+        return self.predictions.get("bullying")
+
+    @property
+    def ethics(self) -> Prediction | None:
+        return self.predictions.get("ethics")
+
+    @property
+    def category(self) -> Prediction | None:
+        return self.predictions.get("category")
+
+    @property
+    def emotion(self) -> Prediction | None:
+        return self.predictions.get("emotion")
+
+    @property
+    def danger(self) -> Prediction | None:
+        return self.predictions.get("danger")
+
+    @property
+    def labels(self) -> dict[str, Prediction]:
+        """The tasks that are not built in."""
+        return {task: found for task, found in self.predictions.items() if task not in BUILT_IN}
 
 
 @dataclass(slots=True)

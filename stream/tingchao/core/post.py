@@ -1,8 +1,9 @@
 """A post after cleaning: nothing in it names its author."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Final, Literal, get_args
+from typing import Final, Literal, Self, get_args
 
 from tingchao.core.clock import Moment
 from tingchao.core.text import own_words
@@ -25,6 +26,7 @@ class Post:
     truncated: bool = False
     kind: Kind = "post"
     topics: tuple[str, ...] = ()  # sorted, without repeats
+    matched_topics: tuple[str, ...] = ()  # those of `topics` that it has only by a watched topic's keywords
     parent_id: str | None = None
     conversation: str | None = None
     voice: str | None = None  # None where the author is unknown: the post is then a voice of its own
@@ -42,6 +44,16 @@ class Post:
     @property
     def own_text(self) -> str:
         return own_words(self.text)
+
+    @property
+    def own_topics(self) -> set[str]:
+        """Those that came with it, as hashtags or from its source. Editing a watched topic leaves them."""
+        return set(self.topics).difference(self.matched_topics)
+
+    def matching(self, watched: Iterable[str]) -> Self:
+        """A copy under its own topics and these watched ones, in place of those that it matched before."""
+        own, matched = self.own_topics, set(watched)
+        return replace(self, topics=tuple(sorted(own | matched)), matched_topics=tuple(sorted(matched - own)))
 
     @property
     def link(self) -> str | None:
@@ -63,6 +75,7 @@ def merge_posts(one: Post, other: Post) -> Post:
     fullest = max(copies, key=fullness)
     best_timed = min(copies, key=lambda post: (_PRECISIONS.index(post.precision), post.created_at))
     counted_last = max(copies, key=_recency_of_counts)
+    topics = {*one.topics, *other.topics}
     return Post(
         id=one.id,
         platform=one.platform,
@@ -71,7 +84,8 @@ def merge_posts(one: Post, other: Post) -> Post:
         text=fullest.text,
         truncated=fullest.truncated,
         kind=max(one.kind, other.kind, key=_KINDS.index),
-        topics=tuple(sorted({*one.topics, *other.topics})),
+        topics=tuple(sorted(topics)),
+        matched_topics=tuple(sorted(topics - one.own_topics - other.own_topics)),
         parent_id=_known(one.parent_id, other.parent_id),
         conversation=_known(one.conversation, other.conversation, last_resort=one.id),
         voice=_known(one.voice, other.voice),

@@ -1,12 +1,27 @@
 """A post with its analysis: the unit that is stored, merged and exported."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Final
+from typing import Any, Final, NamedTuple
 
-from tingchao.core.analysis import Analysis, Prediction
+from tingchao.core.analysis import Analysis, Prediction, Stance
 from tingchao.core.post import Post, fullness, merge_posts
+from tingchao.core.tasks import BUILT_IN
 
 LIVE: Final = "live"  # the default run
+
+
+class Origin(NamedTuple):
+    """Which copy of a post a result was worked out from, and when. The greater is the better."""
+
+    whole: bool
+    length: int
+    scored_at: float
+
+
+class Judged(NamedTuple):
+    stance: Stance
+    origin: Origin
 
 
 @dataclass(slots=True)
@@ -14,37 +29,82 @@ class Record:
     post: Post
     analysis: Analysis | None = None  # None for a post with no words of its own
     scored_at: float = 0.0  # epoch seconds; between models, the later scoring wins
+    borrowed: tuple[Judged, ...] = ()
+    """Stances from a shorter copy or an earlier scoring, toward targets that this scoring was not asked
+    about. The analysis shows them with its own. Their origins keep later merges independent of order."""
 
 
 def merge_records(one: Record, other: Record) -> Record:
-    """Two copies as one, whatever their order: the fullest text with its latest analysis."""
-    best, rest = sorted((one, other), key=_precedence, reverse=True)
-    analysis = best.analysis
+    """Two copies as one, whatever their order: the fullest text with its latest analysis.
+
+    Copies that arrived under different topics were judged toward different targets, so their stances add up.
+    """
+    best = max(one, other, key=_precedence)
+    worst_first = sorted((*_stances(one), *_stances(other)), key=_stance_precedence)
+    kept = {judged.stance.target: judged for judged in worst_first}.values()
+    return Record(
+        merge_posts(one.post, other.post),
+        best.analysis and replace(best.analysis, stance=tuple(judged.stance for judged in kept)),
+        best.scored_at,
+        tuple(judged for judged in kept if not best.analysis or judged.origin != _origin(best)),
+    )
+
+
+def revised_record(stored: Record, redone: Record) -> Record | None:
+    """`stored` with the analysis and matched topics of `redone`, or None if those are out of date."""
     if (
-        analysis
-        and rest.analysis
-        and best.post.text == rest.post.text
-        and analysis.model == rest.analysis.model
+        stored.post.text != redone.post.text
+        or stored.post.own_topics != redone.post.own_topics
+        or stored.scored_at > redone.scored_at
     ):
-        # Copies that arrived under different topics were judged toward different targets.
-        stances = {stance.target: stance for stance in (*rest.analysis.stance, *analysis.stance)}
-        analysis = replace(analysis, stance=tuple(stances[target] for target in sorted(stances)))
-    return Record(merge_posts(one.post, other.post), analysis, best.scored_at)
+        return None
+    unchanged = redone.analysis.stance if redone.analysis and redone.scored_at == stored.scored_at else ()
+    return Record(
+        stored.post.matching(redone.post.matched_topics),
+        redone.analysis,
+        redone.scored_at,
+        tuple(judged for judged in stored.borrowed if judged.stance in unchanged),
+    )
+
+
+def _origin(record: Record) -> Origin:
+    whole, length, _ = fullness(record.post)
+    return Origin(whole, length, record.scored_at)
+
+
+def _stances(record: Record) -> Iterator[Judged]:
+    yield from record.borrowed
+    for stance in record.analysis.stance if record.analysis else ():
+        if all(stance != judged.stance for judged in record.borrowed):
+            yield Judged(stance, _origin(record))
 
 
 def _precedence(record: Record) -> tuple[object, ...]:
-    return fullness(record.post), record.scored_at, record.analysis.model if record.analysis else ""
+    if (analysis := record.analysis) is None:
+        return fullness(record.post), record.scored_at
+    results = sorted((task, *_tie_breaker(found)) for task, found in analysis.predictions.items())
+    return fullness(record.post), record.scored_at, analysis.model, analysis.revision, results
+
+
+def _stance_precedence(judged: Judged) -> tuple[object, ...]:
+    return judged.stance.target, judged.origin, judged.stance.taught, _tie_breaker(judged.stance)
+
+
+def _tie_breaker(result: Prediction | Stance) -> tuple[object, ...]:
+    return result.label, sorted(result.scores.items())
 
 
 def result_fields(analysis: Analysis | None) -> dict[str, Any]:
-    """An analysis as `classify`, `export` and the API spell it."""
-    if analysis is None:
-        return {"bullying": None, "ethics": None, "category": None, "stance": []}
+    """An analysis as `classify`, `export` and the API spell it. A built-in task that is absent is None."""
+    analysis = analysis or Analysis("", {})
+    spelled = {task: {"label": p.label, "scores": p.scores} for task, p in analysis.predictions.items()}
     return {
-        "bullying": _prediction_fields(analysis.bullying),
-        "ethics": _prediction_fields(analysis.ethics),
-        "category": _prediction_fields(analysis.category) if analysis.category else None,
-        "stance": [{"target": s.target, "label": s.label, "scores": s.scores} for s in analysis.stance],
+        **{task: spelled.get(task) for task in BUILT_IN},
+        "stance": [
+            {"target": s.target, "label": s.label, "scores": s.scores, "taught": s.taught}
+            for s in analysis.stance
+        ],
+        "labels": {task: spelled[task] for task in analysis.labels},
     }
 
 
@@ -70,7 +130,3 @@ def exported_row(record: Record) -> dict[str, Any]:
         "model": record.analysis.model if record.analysis else None,
         **result_fields(record.analysis),
     }
-
-
-def _prediction_fields(prediction: Prediction) -> dict[str, Any]:
-    return {"label": prediction.label, "scores": prediction.scores}

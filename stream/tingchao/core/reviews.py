@@ -1,57 +1,118 @@
-"""Labels that an analyst gave. They are kept apart from posts, so that scoring again cannot erase them."""
+"""Labels given to single posts. They are kept apart from the posts, so scoring again cannot erase them."""
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, Final, Literal, NamedTuple, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
-from tingchao.core.analysis import LABELS, Task
 from tingchao.core.clock import Moment, now
+from tingchao.core.errors import TingchaoError
 from tingchao.core.filter import Filter, Name, RunName
 from tingchao.core.record import LIVE
 from tingchao.core.state import Shelf, State
 from tingchao.core.store import Store
+from tingchao.core.tasks import (
+    BUILT_IN,
+    BULLYING,
+    CATEGORY,
+    DANGER,
+    EMOTION,
+    ETHICS,
+    STANCE,
+    LabelName,
+    TaskName,
+    tasks_in_force,
+)
 
+Reviewer = Literal["person", "model"]
+
+_COLLECTIONS: Final[dict[Reviewer, str]] = {"person": "reviews", "model": "model-reviews"}
 _KEYS_AT_ONCE = 1000
 
 
-def _label_of(task: Task) -> AfterValidator:
-    def check(label: str) -> str:
-        if label not in LABELS[task]:
-            raise ValueError(f"{label!r} is not one of {', '.join(LABELS[task])}")
-        return label
-
-    return AfterValidator(check)
+class Answer(NamedTuple):
+    task: str
+    target: str | None  # of a stance
+    label: str
+    reviewer: Reviewer
 
 
 class Review(BaseModel):
-    """Holds no text, so a deleted post leaves none behind. A task that was not judged is None."""
+    """Holds no text, so a deleted post leaves none behind. A task that was not judged is None, or absent."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     platform: Name = "weibo"
     id: Name
     run: RunName = LIVE  # where the post was read
-    bullying: Annotated[str, _label_of("bullying")]
-    ethics: Annotated[str, _label_of("ethics")] | None = None
-    category: Annotated[str, _label_of("category")] | None = None
-    stance: dict[Name, Annotated[str, _label_of("stance")]] = {}  # by target
+    bullying: Annotated[str, AfterValidator(BULLYING.check)] | None = None
+    danger: Annotated[str, AfterValidator(DANGER.check)] | None = None
+    emotion: Annotated[str, AfterValidator(EMOTION.check)] | None = None
+    ethics: Annotated[str, AfterValidator(ETHICS.check)] | None = None
+    category: Annotated[str, AfterValidator(CATEGORY.check)] | None = None
+    labels: dict[TaskName, LabelName] = {}  # for the tasks that are not built in
+    stance: dict[Name, Annotated[str, AfterValidator(STANCE.check)]] = {}  # by target
+    reviewer: Reviewer = "person"
     drawn_from: Filter | None = None  # the posts that it is a random sample of, if it is one
     reviewed_at: Moment = Field(default_factory=now)
+
+    @model_validator(mode="after")
+    def _names_each_task_once(self) -> Self:
+        if built_in := self.labels.keys() & BUILT_IN:
+            raise ValueError(f"give {min(built_in)} as a field of its own, not under `labels`")
+        return self
 
     @property
     def key(self) -> str:
         return f"{self.platform}:{self.id}"
 
+    @property
+    def answers(self) -> list[Answer]:
+        labels = {name: getattr(self, name) for name, task in BUILT_IN.items() if not task.takes_target}
+        return [
+            *(
+                Answer(task, None, label, self.reviewer)
+                for task, label in (labels | self.labels).items()
+                if label
+            ),
+            *(Answer(STANCE.name, target, label, self.reviewer) for target, label in self.stance.items()),
+        ]
 
-def reviews(state: State) -> Shelf[Review]:
-    """By post key. A post has one review, whichever runs hold it."""
-    return Shelf(state, "reviews", Review)
+
+def reviews(state: State, reviewer: Reviewer = "person") -> Shelf[Review]:
+    """By post key, whichever runs hold the post. A model's are apart, so they never replace a person's."""
+    return Shelf(state, _COLLECTIONS[reviewer], Review)
+
+
+def add_review(state: State, review: Review) -> Review:
+    """Judging a post again keeps the labels that are not given again, and its place in a random sample."""
+    tasks = tasks_in_force(state) if review.labels else {}
+    for task, label in review.labels.items():
+        if task not in tasks or label not in tasks[task].label_names:
+            raise TingchaoError(f"There is no task named {task!r} with the label {label!r}. Teach it first.")
+
+    def amended(earlier: Review | None) -> Review:
+        if earlier is None:
+            return review
+        given = {name: value for name, value in review if value is not None}
+        joined = {"labels": earlier.labels | review.labels, "stance": earlier.stance | review.stance}
+        return earlier.model_copy(update=given | joined)
+
+    return reviews(state, review.reviewer).update(review.key, amended)
+
+
+def best_answers(state: State) -> dict[str, list[Answer]]:
+    """By post key: what a person said and, where no person did, what a model said."""
+    found: dict[str, dict[tuple[str, str | None], Answer]] = defaultdict(dict)
+    for shelf in (reviews(state, "model"), reviews(state, "person")):
+        for key, review in shelf.all().items():
+            found[key] |= {(answer.task, answer.target): answer for answer in review.answers}
+    return {key: list(answers.values()) for key, answers in found.items()}
 
 
 def training_rows(store: Store) -> Iterator[dict[str, str]]:
-    """`{"text", "task", "label"}` for each judgement of a stored post, with `"target"` for a stance."""
+    """`{"text", "task", "label"}` for each person's label on a stored post, with `"target"` for a stance."""
     by_run: dict[str, list[Review]] = defaultdict(list)
     for review in reviews(store.state).all().values():
         by_run[review.run].append(review)
@@ -66,8 +127,5 @@ def training_rows(store: Store) -> Iterator[dict[str, str]]:
 
 
 def _rows_of(review: Review, text: str) -> Iterator[dict[str, str]]:
-    for task in ("bullying", "ethics", "category"):
-        if label := getattr(review, task):
-            yield {"text": text, "task": task, "label": label}
-    for target, label in review.stance.items():
-        yield {"text": text, "task": "stance", "target": target, "label": label}
+    for task, target, label, _ in review.answers:
+        yield {"text": text, "task": task, **({"target": target} if target else {}), "label": label}

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+from pydantic import BaseModel
+
 from tingchao.core.state import Item, Shelf, State
 
 
@@ -14,10 +16,16 @@ def seed(state: State, collection: str, shelf: Shelf[Item], configured: Mapping[
     seeds = f"{collection}-seeds"
     seen = state.read_all(seeds)
     for name, item in configured.items():
-        if seen.pop(name, None) != (body := item.model_dump_json()):
+        body = seen.pop(name, None)
+        if body is None or not _describes(body, item):
             shelf.put(name, item)
-            state.write(seeds, {name: body})
+            state.write(seeds, {name: item.model_dump_json()})
     for name, body in seen.items():
-        if (stored := shelf.get(name)) and stored.model_dump_json() == body:
+        if (stored := shelf.get(name)) and _describes(body, stored):
             shelf.remove(name)
         state.remove(seeds, name)
+
+
+def _describes(body: str, item: BaseModel) -> bool:
+    # Not compared as text: a release that adds a field must not look like an edit to the file.
+    return item.model_validate_json(body) == item

@@ -1,10 +1,32 @@
 """What a task is. Filters, stores, rules and pages know a task only by its description."""
 
-from typing import Annotated, Final, Literal, NamedTuple
+import re
+from collections.abc import Collection, Sequence
+from itertools import cycle
+from typing import Annotated, Final, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from tingchao.core.errors import TingchaoError, explain
+from tingchao.core.state import Shelf, State
+
+MAX_LABELS: Final = 100  # of one task
+MAX_ADDED_TASKS: Final = 50
+MAX_TASK_NAME_LENGTH: Final = 100  # also of a label's name
 
 _GREY = "#b4c5d6"
+_PALETTE = ("#3d7ea6", "#e08a3c", "#4fa39a", "#c9566b", "#6277cc", "#7d8f4e", "#a26fbd", "#a37c55", "#77879a")
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")
+
+
+def _plain(name: str) -> str:
+    if name != name.strip() or _CONTROL.search(name):
+        raise ValueError("a name is one line, with no space at either end")
+    return name
+
+
+TaskName = Annotated[str, Field(min_length=1, max_length=MAX_TASK_NAME_LENGTH), AfterValidator(_plain)]
+LabelName = TaskName
 
 
 class Title(NamedTuple):
@@ -15,7 +37,7 @@ class Title(NamedTuple):
 class Label(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    name: str
+    name: LabelName
     title: Title
     colour: Annotated[str, Field(pattern=r"^#[0-9a-f]{6}$")] = _GREY
     flagged: bool = False  # a sign of trouble: what `any` means in a filter, and what a rule counts
@@ -24,7 +46,7 @@ class Label(BaseModel):
 class Task(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    name: str
+    name: TaskName
     title: Title
     labels: tuple[Label, ...]
     takes_target: bool = False
@@ -33,6 +55,12 @@ class Task(BaseModel):
     shortest_text: int = 0
     """In characters. A shorter text gets no label."""
 
+    @model_validator(mode="after")
+    def _offers_a_choice(self) -> Self:
+        if not 2 <= len(set(self.label_names)) == len(self.labels) <= MAX_LABELS:
+            raise ValueError(f"a task has 2 to {MAX_LABELS} labels, each named differently")
+        return self
+
     @property
     def label_names(self) -> tuple[str, ...]:
         return tuple(label.name for label in self.labels)
@@ -40,6 +68,11 @@ class Task(BaseModel):
     @property
     def flagged(self) -> tuple[str, ...]:
         return tuple(label.name for label in self.labels if label.flagged)
+
+    def check(self, label: str) -> str:
+        if label not in self.label_names:
+            raise ValueError(f"{label!r} is not one of {', '.join(self.label_names)}")
+        return label
 
 
 def _label(name: str, en: str, zh: str, colour: str = _GREY, *, flagged: bool = False) -> Label:
@@ -118,3 +151,40 @@ STANCE: Final = Task(
 )
 
 BUILT_IN: Final = {task.name: task for task in (BULLYING, DANGER, EMOTION, ETHICS, CATEGORY, STANCE)}
+
+
+def describe_task(name: str, labels: Sequence[str], flagged: Collection[str] = ()) -> Task:
+    """A user's own task. Its names serve as its titles in every language."""
+    try:
+        described = [
+            _label(label, label, label, colour, flagged=label in flagged)
+            for label, colour in zip(labels, cycle(_PALETTE))
+        ]
+        return Task(name=name, title=Title(name, name), labels=tuple(described))
+    except ValidationError as error:
+        raise TingchaoError(f"{name!r} cannot be a task: {explain(error)}.") from None
+
+
+def tasks_in_force(state: State) -> dict[str, Task]:
+    """By name: the built-in tasks, then those that were taught or that a bundle declared."""
+    return BUILT_IN | _added_tasks(state).all()
+
+
+def add_task(state: State, task: Task) -> None:
+    """Replaces a task of the same name. Stored posts keep their old labels until they are scored again."""
+    if task.name in BUILT_IN:
+        raise TingchaoError(f"{task.name!r} is a built-in task. Choose another name.")
+    if task.takes_target:
+        raise TingchaoError(f"{task.name!r} cannot take a target: only stance does.")
+    if len(_added_tasks(state).all().keys() - {task.name}) >= MAX_ADDED_TASKS:
+        raise TingchaoError(f"There is room for {MAX_ADDED_TASKS} tasks of your own. Forget one first.")
+    _added_tasks(state).put(task.name, task)
+
+
+def forget_task(state: State, name: str) -> bool:
+    """Whether there was such a task. Stored posts keep its labels until they are scored again."""
+    return _added_tasks(state).remove(name)
+
+
+def _added_tasks(state: State) -> Shelf[Task]:
+    return Shelf(state, "tasks", Task)

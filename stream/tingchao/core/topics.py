@@ -55,5 +55,11 @@ class Watchlist:
         }
         return tuple(sorted(matched.union(post.topics)))
 
+    def tag(self, post: Post) -> Post:
+        """The post under its own topics and the watched ones that it matches now."""
+        post = post.matching(()) if post.matched_topics else post
+        topics = self.topics_of(post)
+        return post if topics == post.topics else post.matching(topics)
+
     def targets_of(self, post: Post) -> tuple[str, ...]:
         return tuple(sorted({self._targets[name] for name in post.topics if name in self._targets}))

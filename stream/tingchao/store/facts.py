@@ -50,11 +50,11 @@ def mark_of(record: Record) -> Mark:
         return Mark(*where, None, 0.0, 0.0, None, None, ())
     return Mark(
         *where,
-        analysis.bullying.label,
-        analysis.bullying.scores.get("gender", 0.0),
-        analysis.bullying.scores.get("other", 0.0),
-        analysis.ethics.label,
-        analysis.category.label if analysis.category else None,
+        analysis.label_of("bullying"),
+        analysis.bullying.scores.get("gender", 0.0) if analysis.bullying else 0.0,
+        analysis.bullying.scores.get("other", 0.0) if analysis.bullying else 0.0,
+        analysis.label_of("ethics"),
+        analysis.label_of("category"),
         tuple((stance.target, stance.label) for stance in analysis.stance),
     )
 

@@ -7,11 +7,12 @@ from tingchao.core.errors import TingchaoError
 from tingchao.core.filter import Filter
 from tingchao.core.log import Lane, Log
 from tingchao.core.post import Post
+from tingchao.core.tasks import BUILT_IN
 from tingchao.core.text import fold
 from tingchao.core.topics import Watchlist
 from tingchao.stream.batching import BatchLimits, in_batches
 
-_NEEDS_SCORES = ("bullying", "ethics", "category", "target", "stance")
+_NEEDS_SCORES = (*BUILT_IN, "label", "target", "taught")
 _PACING_SECONDS = 0.25  # posts that are due this close together go in one batch
 _POLL_SECONDS = 0.25
 _STALL_SECONDS = 180.0

@@ -5,7 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from tingchao.core.analysis import Analysis, Analyzer, Passage
@@ -49,7 +49,7 @@ class BatchStep:
         """Block until the posts are durably stored. After an `Outage`, call again with the same posts."""
         with metrics.BATCH_SECONDS.time():
             watchlist = self._watchlist()
-            arrived = _without_repeats(replace(post, topics=watchlist.topics_of(post)) for post in posts)
+            arrived = _without_repeats(watchlist.tag(post) for post in posts)
             stored = self._store.get(list(arrived), run)
             records = [
                 merge_records(stored[key], Record(post)) if key in stored else Record(post)
@@ -95,7 +95,7 @@ class BatchStep:
         scored_at = time.time()
         for (record, _), result in zip(due, results, strict=True):
             if isinstance(result, Analysis):
-                record.analysis, record.scored_at = result, scored_at
+                record.analysis, record.scored_at, record.borrowed = result, scored_at, ()
             else:
                 logger.warning("Post %s is stored without labels: %s", record.post.key, result)
                 failures.append(Failure(record.post, result))

@@ -77,7 +77,9 @@ def _claim(backend: Backend, scope: Scope, group: list[Verdict]) -> Claim:
     first_with = {verdict.claim: verdict for verdict in reversed(group)}
     commonest = Counter(verdict.claim for verdict in group).most_common(_WORDINGS)
     records = backend.store.get([first_with[text].post for text, _ in commonest], scope.where.run)
-    harmless = {key for key, r in records.items() if r.analysis and r.analysis.bullying.label not in ABUSIVE}
+    harmless = {
+        key for key, r in records.items() if r.analysis and r.analysis.label_of("bullying") not in ABUSIVE
+    }
     counts = Counter((verdict.role, floor_time(verdict.created_at, scope.step)) for verdict in group)
     starts = scope.starts
     return Claim(

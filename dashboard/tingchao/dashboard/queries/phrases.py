@@ -132,6 +132,6 @@ def _sample(backend: Backend, where: Filter) -> _Sample:
     for number, record in enumerate(records):
         for text in phrases_in(record.post.own_text):
             sample.holders[text] = sample.holders.get(text, 0) | 1 << number
-        if record.analysis and record.analysis.bullying.label in ABUSIVE:
+        if record.analysis and record.analysis.label_of("bullying") in ABUSIVE:
             sample.flagged |= 1 << number
     return sample

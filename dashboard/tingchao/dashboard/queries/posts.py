@@ -38,7 +38,7 @@ def posts(backend: Backend, where: Filter, order: Order, limit: int, offset: int
 def waves(backend: Backend, where: Filter, limit: int) -> list[Wave]:
     """The largest among the matching posts, or among a random sample where there are more."""
     records = backend.store.page(where, order="random", limit=WAVE_SAMPLE)
-    flagged = {r.post.key for r in records if r.analysis and r.analysis.bullying.label in ABUSIVE}
+    flagged = {r.post.key for r in records if r.analysis and r.analysis.label_of("bullying") in ABUSIVE}
     return [
         Wave(
             text=wave.text,

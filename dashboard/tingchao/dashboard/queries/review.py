@@ -9,7 +9,7 @@ from tingchao.core.analysis import ABUSIVE
 from tingchao.core.errors import TingchaoError
 from tingchao.core.filter import Filter
 from tingchao.core.record import exported_row
-from tingchao.core.reviews import Review, reviews
+from tingchao.core.reviews import Review, add_review, reviews
 from tingchao.dashboard.backend import Backend
 from tingchao.dashboard.queries.counts import Share, total
 from tingchao.dashboard.queries.posts import DEEPEST, Row
@@ -54,17 +54,9 @@ def next_to_review(backend: Backend, where: Filter, queue: Queue, limit: int) ->
 
 
 def save_review(backend: Backend, review: Review) -> Review:
-    """Judging a post again keeps the labels that are not given again, and its place in a random sample."""
     if not backend.store.get([review.key], review.run):
         raise TingchaoError(f"The post {review.id} is not stored in the run {review.run}.")
-
-    def amended(earlier: Review | None) -> Review:
-        if earlier is None:
-            return review
-        given = {name: value for name, value in review if value is not None}
-        return Review(**(dict(earlier) | given | {"stance": earlier.stance | review.stance}))
-
-    return reviews(backend.store.state).update(review.key, amended)
+    return add_review(backend.store.state, review)
 
 
 def accuracy(backend: Backend, where: Filter) -> Accuracy:
@@ -72,7 +64,7 @@ def accuracy(backend: Backend, where: Filter) -> Accuracy:
     ids = [review.id for review in sample.values()][:DEEPEST]
     records = backend.store.page(where.but(ids=ids), limit=DEEPEST) if ids else []
     outcomes = Counter(
-        (record.analysis.bullying.label in ABUSIVE, sample[record.post.key].bullying in ABUSIVE)
+        (record.analysis.label_of("bullying") in ABUSIVE, sample[record.post.key].bullying in ABUSIVE)
         for record in records
         if record.analysis and record.post.key in sample
     )
@@ -122,7 +114,7 @@ def corrected_share(
 
 def _samples(review: Review, where: Filter) -> bool:
     """Whether every matching post had the same chance to be drawn as this one."""
-    if (drawn := review.drawn_from) is None:
+    if (drawn := review.drawn_from) is None or review.bullying is None:
         return False
     conditions = drawn.model_dump(exclude_defaults=True, exclude={"since", "until"}) | {"run": drawn.run}
     return (

@@ -31,7 +31,7 @@ class Documents:
         post = record.post
         if post.voice is not None:
             post = replace(post, voice=self._cipher(post.key, post.voice.encode()).hex())
-            record = Record(post, record.analysis, record.scored_at)
+            record = replace(record, post=post)
         encoded = record_json(record)
         mark = mark_of(record)
         stance: dict[str, list[str]] = {}

@@ -5,7 +5,6 @@ import threading
 import uuid
 from collections import deque
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import groupby
 from typing import NamedTuple, TypeVar
@@ -156,8 +155,8 @@ class Handler:
         ]
 
     def _store_unscored(self, item: _Readable) -> None:
-        topics = Watchlist(watched_topics(self._store.state).all().values()).topics_of(item.post)
-        self._store.upsert([Record(replace(item.post, topics=topics))], item.run)
+        post = Watchlist(watched_topics(self._store.state).all().values()).tag(item.post)
+        self._store.upsert([Record(post)], item.run)
 
     def _refuse_a_flood(self, letters: list[Letter], handled: int) -> None:
         """Many bad records point to a broken release, and setting them aside would hide it."""

@@ -8,8 +8,8 @@ import pytest
 from pydantic import BaseModel
 from typer.main import get_command
 
+from tingchao.app.settings import Settings
 from tingchao.cli.main import app
-from tingchao.cli.settings import Settings
 
 ROOT = Path(__file__).parents[1]
 PAGES = {

@@ -26,7 +26,7 @@ from benchmarks.alerts_flags import read_rows
 from benchmarks.throughput import start, tingchao
 from tingchao.alerts.evaluator import Evaluator
 from tingchao.alerts.settings import AlertSettings
-from tingchao.cli.settings import Settings
+from tingchao.app.settings import Settings
 from tingchao.cli.terminal import print_table, remark
 from tingchao.core.filter import Filter
 from tingchao.core.post import Post

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from tingchao.cli.claim_files import Question
+from tingchao.app.claim_files import Question
 from tingchao.cli.terminal import print_table
 from tingchao.core.claims import Evidence, Finding
 from tingchao.models.factcheck.checker import SHIPPED, FactChecker, Judge

@@ -11,9 +11,9 @@ from pathlib import Path
 from statistics import fmean, quantiles
 from tempfile import TemporaryDirectory
 
-from tingchao.cli.settings import Settings
+from tingchao.app.installation import Installation
+from tingchao.app.settings import Settings
 from tingchao.cli.terminal import print_table
-from tingchao.cli.wiring import Installation
 from tingchao.core.claims import Evidence, Library, verdicts
 from tingchao.core.clock import now
 from tingchao.core.post import Post

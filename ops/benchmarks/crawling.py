@@ -17,9 +17,9 @@ from pathlib import Path
 
 import orjson
 
-from tingchao.cli.crawl import accept_posts
-from tingchao.cli.settings import Settings
-from tingchao.cli.wiring import Installation
+from tingchao.app.importing import accept_posts
+from tingchao.app.installation import Installation
+from tingchao.app.settings import Settings
 from tingchao.ingest.sources.crawler import Crawler
 from tingchao.ingest.sources.settings import FolderSettings
 

@@ -26,11 +26,11 @@ import stamina
 from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.corpus import SUBJECTS, TOPICS, fill, invented_records
-from tingchao.cli.dashboard import dashboard_until
-from tingchao.cli.roles import run_roles
-from tingchao.cli.settings import Settings
+from tingchao.app.installation import Installation
+from tingchao.app.serving import dashboard_until
+from tingchao.app.settings import Settings
+from tingchao.app.supervisor import supervise
 from tingchao.cli.terminal import print_table
-from tingchao.cli.wiring import Installation
 from tingchao.core.clock import now
 from tingchao.core.filter import Filter
 from tingchao.dashboard.page import url
@@ -51,7 +51,12 @@ def score_and_serve(settings: Settings, port: int) -> None:
                 return
 
     with Installation(settings) as installation:
-        run_roles(installation, score, partial(dashboard_until, installation, port=port), serve_metrics=False)
+        supervise(
+            installation,
+            score,
+            partial(dashboard_until, installation, announce=print, port=port),
+            serve_metrics=False,
+        )
 
 
 def addresses(conversations: list[str]) -> dict[str, list[str]]:

@@ -25,12 +25,11 @@ from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tingchao.cli.cluster import kafka_log
-from tingchao.cli.roles import run_roles
-from tingchao.cli.run import analysis_roles
-from tingchao.cli.settings import Settings
+from tingchao.app.installation import Installation
+from tingchao.app.jobs import analysis_jobs
+from tingchao.app.settings import Settings
+from tingchao.app.supervisor import supervise
 from tingchao.cli.terminal import print_table
-from tingchao.cli.wiring import Installation
 from tingchao.core.analysis import LABELS, Analysis, Passage, Prediction, Task
 from tingchao.core.clock import now
 from tingchao.core.filter import Filter
@@ -64,7 +63,7 @@ def work(settings: Settings, idle: bool, core: int | None) -> None:
     with Installation(settings) as installation:
         if idle:
             installation.analyzer = IdleAnalyzer()
-        run_roles(installation, *analysis_roles(installation))
+        supervise(installation, *analysis_jobs(installation))
 
 
 class Deployment:
@@ -122,8 +121,8 @@ def fresh_installation() -> Iterator[Installation]:
             store.setup()
             opened.callback(store.drop)
         if installation.uses_kafka:
-            kafka_log(installation).topics.create_missing()
-            opened.callback(kafka_log(installation).drop)
+            installation.kafka_log.topics.create_missing()
+            opened.callback(installation.kafka_log.drop)
         yield installation
 
 
@@ -138,7 +137,7 @@ def deployment(
         for worker in workers:
             worker.start()
         try:
-            while installation.uses_kafka and kafka_log(installation).topics.workers("live") < len(workers):
+            while installation.uses_kafka and installation.kafka_log.topics.workers("live") < len(workers):
                 if not all(worker.is_alive() for worker in workers):
                     raise SystemExit("A worker did not start.")
                 time.sleep(0.5)
@@ -190,7 +189,7 @@ def endless_posts(source: Path) -> Iterator[Post]:
 
 
 def main() -> None:
-    demo = Path(__file__).parents[1] / "tingchao/cli/demo_posts.jsonl"
+    demo = Path(__file__).parents[1] / "tingchao/demo/posts.jsonl"
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; all by default")
     parser.add_argument("--posts", type=int, default=20_000)

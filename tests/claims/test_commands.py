@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tingchao.cli.claim_files import Question, read_evidence
+from tingchao.app.claim_files import Question, read_evidence
 from tingchao.core.errors import TingchaoError
 
 REBUTTAL = {"id": "dam", "title": "水库运行正常", "text": "网传西岭水库大坝决堤，纯属谣言。"}
@@ -104,12 +104,11 @@ def test_offline_the_missing_encoder_is_explained(tingchao, tmp_path):
 def test_an_empty_library_imports_no_part_of_the_checker(home):
     program = """
 import sys
-from tingchao.cli.claims import referrer
-from tingchao.cli.wiring import Installation
+from tingchao.app.installation import Installation
 from tingchao.core.clock import now
 from tingchao.core.post import Post
 with Installation() as installation:
-    referrer(installation)([Post(id="1", created_at=now(), text="西岭水库大坝决堤")], "live")
+    installation.claim_lane.refer([Post(id="1", created_at=now(), text="西岭水库大坝决堤")], "live")
 print(sorted({"rjieba", "onnx", "tingchao.models.factcheck.checker"} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "[]"

@@ -10,8 +10,8 @@ from itertools import count
 from pathlib import Path
 
 from tests.factories import FakeAnalyzer
+from tingchao.app.installation import Installation
 from tingchao.cli.main import main
-from tingchao.cli.wiring import Installation
 from tingchao.store.elastic import ElasticStore
 from tingchao.stream.kafka import worker
 from tingchao.stream.kafka.reader import _Consumer

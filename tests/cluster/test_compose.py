@@ -53,7 +53,7 @@ def test_services_are_pinned_checked_restarted_and_on_loopback(services):
 
 
 def write_posts(path):
-    demo = (ROOT / "ops/tingchao/cli/demo_posts.jsonl").read_text("utf-8").splitlines()
+    demo = (ROOT / "ops/tingchao/demo/posts.jsonl").read_text("utf-8").splitlines()
     with path.open("w") as file:
         for n in range(COUNT):
             text = json.loads(demo[n % len(demo)])["text"] + "！" * (n // len(demo))

@@ -63,9 +63,7 @@ def test_the_page_veils_abuse_and_the_report_quotes_no_post(client):
 
 
 def test_the_demos_rumours_are_refuted_without_the_encoder(empty, connect):
-    rows = [
-        json.loads(line) for line in (files("tingchao.cli") / "demo_claims.jsonl").read_bytes().splitlines()
-    ]
+    rows = [json.loads(line) for line in (files("tingchao.demo") / "claims.jsonl").read_bytes().splitlines()]
     posts = [make_record(number, text=row["text"]) for number, row in enumerate(rows) if "kind" in row]
     check(empty.store, [Evidence(**row) for row in rows if "title" in row], posts)
     claims = connect(empty).get("/api/v1/claims").json()["claims"]

@@ -21,7 +21,7 @@ def analyzer():
 @pytest.fixture(scope="session")
 def posts():
     """The demo's invented posts, on which no model was trained."""
-    return [row["text"] for row in rows_of(ROOT / "ops/tingchao/cli/demo_posts.jsonl")]
+    return [row["text"] for row in rows_of(ROOT / "ops/tingchao/demo/posts.jsonl")]
 
 
 @pytest.fixture(scope="session")

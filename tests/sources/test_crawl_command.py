@@ -8,9 +8,10 @@ import pytest
 
 from tests.factories import eventually, make_record
 from tests.sources.servers import COOKIE, MENTIONED, NAME, PRIVATE, UID, Answer, WeiboSite
-from tingchao.cli.crawl import accept_posts, crawl_until
-from tingchao.cli.settings import Settings
-from tingchao.cli.wiring import Installation
+from tingchao.app.crawling import crawl_until
+from tingchao.app.importing import accept_posts
+from tingchao.app.installation import Installation
+from tingchao.app.settings import Settings
 from tingchao.core.health import source_health
 from tingchao.stream.batching import BatchLimits
 from tingchao.stream.embedded import SqliteLog

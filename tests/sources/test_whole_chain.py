@@ -38,7 +38,7 @@ url = "{webhook}"
 
 
 def demo_texts(kind):
-    rows = map(json.loads, (ROOT / "ops/tingchao/cli/demo_posts.jsonl").read_text("utf-8").splitlines())
+    rows = map(json.loads, (ROOT / "ops/tingchao/demo/posts.jsonl").read_text("utf-8").splitlines())
     return [row["text"] for row in rows if row["kind"] == kind]
 
 

@@ -1,4 +1,4 @@
-"""What pages, API and report are given to work with. The command line wires it."""
+"""What pages, API and report are given to work with."""
 
 import functools
 from collections.abc import Callable, Sequence

@@ -1,21 +1,22 @@
-"""`alerts`: the role that evaluates rules and pages, and what an analyst does about its incidents."""
+"""`alerts`: running the rules, and what an analyst does about their incidents."""
 
-import threading
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
+from tingchao.app.alerting import alert_until
+from tingchao.app.installation import Installation
+from tingchao.app.rules import seed_rules
+from tingchao.app.supervisor import supervise
 from tingchao.cli import alerts_channels, alerts_rules
-from tingchao.cli.alerts_rules import InRun, seed_rules
-from tingchao.cli.terminal import AsJson, print_json, print_table, remark
-
-if TYPE_CHECKING:
-    from datetime import datetime
-
-    from tingchao.cli.wiring import Installation
-
-__all__ = ["alert_until", "commands", "seed_rules"]
+from tingchao.cli.alerts_rules import InRun
+from tingchao.cli.terminal import AsJson, print_json, print_table, remark, short_time
+from tingchao.core.clock import now
+from tingchao.core.errors import TingchaoError
+from tingchao.core.incident import acknowledge, find_incident, judge, list_incidents
+from tingchao.core.rules import Silence, active_silences, add_silence, silences
+from tingchao.core.runs import require_run
 
 alerts = typer.Typer(no_args_is_help=True, help="Run the alert rules, and handle their incidents.")
 commands = typer.Typer()
@@ -25,25 +26,13 @@ commands.command()(alerts_rules.backtest)
 IncidentId = Annotated[str, typer.Argument(metavar="ID", help="An incident, as `alerts list` shows it.")]
 
 
-def alert_until(installation: "Installation", stop: threading.Event, *, port: int | None = None) -> None:
-    """`port` is the dashboard's, where it differs from the settings: messages link to it."""
-    from tingchao.alerts.service import AlertService
-
-    seed_rules(installation)
-    url = alerts_channels.local_dashboard_url(installation, port)
-    AlertService(installation.store, installation.settings.alerts, url).run(stop)
-
-
 @alerts.command("run")
 def run_alerts() -> None:
     """Evaluate the rules and send their alerts until stopped. Of several such processes, one works."""
-    from tingchao.cli.roles import run_roles
-    from tingchao.cli.wiring import Installation
-
     with Installation() as installation:
         if not installation.settings.alerts.channels:
             remark("No channel is set under [alerts.channels]: incidents are recorded, and no one is told.")
-        run_roles(installation, partial(alert_until, installation))
+        supervise(installation, partial(alert_until, installation))
 
 
 @alerts.command("list")
@@ -53,10 +42,6 @@ def list_alerts(
     as_json: AsJson = False,
 ) -> None:
     """List incidents, newest first."""
-    from tingchao.cli.wiring import Installation
-    from tingchao.core.incident import list_incidents
-    from tingchao.core.runs import require_run
-
     with Installation() as installation:
         require_run(installation.store.state, run)
         found = [
@@ -88,9 +73,6 @@ def list_alerts(
 @alerts.command()
 def show(incident_id: IncidentId, run: InRun = "live") -> None:
     """Show an incident's course: what fired when and why, and who was told."""
-    from tingchao.cli.wiring import Installation
-    from tingchao.core.incident import find_incident
-
     with Installation() as installation:
         incident = find_incident(installation.store.state, incident_id, run)
     events = [
@@ -110,9 +92,6 @@ def show(incident_id: IncidentId, run: InRun = "live") -> None:
 @alerts.command()
 def ack(incident_id: IncidentId) -> None:
     """Stop an incident's reminders. You still hear when it gets worse, and when it is resolved."""
-    from tingchao.cli.wiring import Installation
-    from tingchao.core.incident import acknowledge
-
     with Installation() as installation:
         incident = acknowledge(installation.store.state, incident_id)
     print(f"Incident {incident.id} is {incident.status}.")
@@ -127,9 +106,6 @@ def mark(
     run: InRun = "live",
 ) -> None:
     """Mark an incident real or false. Backtests are scored against these marks."""
-    from tingchao.cli.wiring import Installation
-    from tingchao.core.incident import judge
-
     with Installation() as installation:
         judge(installation.store.state, incident_id, None if judgement == "unsure" else judgement, run)
     print(f"Incident {incident_id} is marked {judgement}.")
@@ -148,9 +124,6 @@ def silence(
     rule: Annotated[str | None, typer.Option(help="Only this rule.")] = None,
 ) -> None:
     """Page no one about a group, a rule or everything until a set time. Incidents are still recorded."""
-    from tingchao.cli.wiring import Installation
-    from tingchao.core.rules import Silence, add_silence
-
     wanted = Silence.model_validate({"until": until, "reason": reason, "group": group, "rule": rule})
     with Installation() as installation:
         seed_rules(installation)
@@ -163,10 +136,6 @@ def silence(
 @alerts.command("silences")
 def list_silences(as_json: AsJson = False) -> None:
     """List the silences that are in force."""
-    from tingchao.cli.wiring import Installation
-    from tingchao.core.clock import now
-    from tingchao.core.rules import active_silences
-
     with Installation() as installation:
         found = active_silences(installation.store.state, now())
     if as_json:
@@ -179,10 +148,6 @@ def list_silences(as_json: AsJson = False) -> None:
 @alerts.command()
 def unsilence(silence_id: Annotated[str, typer.Argument(metavar="ID")]) -> None:
     """End a silence now. An incident that is still going on then pages."""
-    from tingchao.cli.wiring import Installation
-    from tingchao.core.errors import TingchaoError
-    from tingchao.core.rules import silences
-
     with Installation() as installation:
         if not silences(installation.store.state).remove(silence_id):
             raise TingchaoError(f"There is no silence {silence_id!r}. `tingchao alerts silences` lists them.")
@@ -193,7 +158,3 @@ alerts.command("rules")(alerts_rules.list_rules)
 alerts.command()(alerts_rules.why)
 alerts.command("test")(alerts_channels.send_test)
 alerts.command("outbox")(alerts_channels.list_letters)
-
-
-def short_time(moment: "datetime | None") -> str:
-    return f"{moment:%Y-%m-%d %H:%M}" if moment else ""

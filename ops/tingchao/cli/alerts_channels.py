@@ -1,18 +1,17 @@
 """`alerts test` and `alerts outbox`: whether messages get through."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from tingchao.alerts.messages import Writer
+from tingchao.alerts.notifiers import open_channel
+from tingchao.alerts.outbox import Outbox
+from tingchao.app.alerting import local_dashboard_url
+from tingchao.app.installation import Installation
 from tingchao.cli.terminal import AsJson, print_json, print_table
-
-if TYPE_CHECKING:
-    from tingchao.cli.wiring import Installation
-
-
-def local_dashboard_url(installation: "Installation", port: int | None = None) -> str:
-    """What messages link to unless `alerts.dashboard_url` is set."""
-    return f"http://127.0.0.1:{port or installation.settings.dashboard.port}"
+from tingchao.core.errors import TingchaoError
+from tingchao.core.notifier import Undelivered
 
 
 def send_test(
@@ -20,12 +19,6 @@ def send_test(
     as_json: AsJson = False,
 ) -> None:
     """Send a test message, and show what each channel really answered."""
-    from tingchao.alerts.messages import Writer
-    from tingchao.alerts.notifiers import open_channel
-    from tingchao.cli.wiring import Installation
-    from tingchao.core.errors import TingchaoError
-    from tingchao.core.notifier import Undelivered
-
     with Installation() as installation:
         settings, url = installation.settings.alerts, local_dashboard_url(installation)
     if not settings.channels:
@@ -54,9 +47,6 @@ def send_test(
 
 def list_letters(as_json: AsJson = False) -> None:
     """List the messages that wait, and those of the last week, with each channel's answer."""
-    from tingchao.alerts.outbox import Outbox
-    from tingchao.cli.wiring import Installation
-
     with Installation() as installation:
         letters = Outbox(installation.store.state).letters()
     if as_json:

@@ -1,20 +1,25 @@
 """`alerts rules`, `alerts why` and `backtest`: what the rules are, and what they would do."""
 
 from collections.abc import Sequence
+from datetime import datetime
+from itertools import product
+from math import prod
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+from tingchao.alerts.hindsight import StoredHindsight
+from tingchao.app.installation import Installation
+from tingchao.app.rules import rules_in_use, seed_rules
 from tingchao.cli.filters import with_filters
 from tingchao.cli.terminal import AsJson, print_json, print_table, remark
-
-if TYPE_CHECKING:
-    from datetime import datetime
-
-    from tingchao.cli.wiring import Installation
-    from tingchao.core.filter import Filter
-    from tingchao.core.rules import Rule
+from tingchao.core.clock import in_beijing, now
+from tingchao.core.errors import TingchaoError
+from tingchao.core.filter import Filter
+from tingchao.core.finding import Group
+from tingchao.core.rules import Rule, find_rule
+from tingchao.core.runs import require_run
 
 InRun = Annotated[str, typer.Option("--run", metavar="NAME", help="Live data, or a replay.")]
 RulesFile = Annotated[
@@ -27,39 +32,8 @@ RulesFile = Annotated[
 _MOST_TRIALS = 64
 
 
-def seed_rules(installation: "Installation") -> None:
-    from tingchao.core.rules import saved_rules
-    from tingchao.core.seeding import seed
-
-    rules, state = installation.settings.alerts.rules, installation.store.state
-    if installation.seeds_store or rules:
-        seed(state, "rules", saved_rules(state), {rule.name: rule for rule in rules})
-
-
-def rules_in_use(installation: "Installation", file: Path | None = None) -> list["Rule"]:
-    """Those of a file, as `[[rules]]` or `[[alerts.rules]]`, or else the installation's."""
-    import tomllib
-
-    from tingchao.alerts.settings import AlertSettings
-    from tingchao.core.errors import TingchaoError
-    from tingchao.core.rules import current_rules
-
-    if file is None:
-        seed_rules(installation)
-        return list(current_rules(installation.store.state).values())
-    try:
-        tables = tomllib.loads(file.read_text("utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise TingchaoError(f"{file} is not valid TOML in UTF-8: {error}") from error
-    if rules := AlertSettings.model_validate(tables.get("alerts", tables)).rules:
-        return rules
-    raise TingchaoError(f"{file} holds no rule. Start each with [[alerts.rules]].")
-
-
 def list_rules(as_json: AsJson = False) -> None:
     """List the rules, with what each sets beyond the defaults of its kind."""
-    from tingchao.cli.wiring import Installation
-    from tingchao.core.rules import Rule
 
     def particulars(rule: Rule) -> str:
         usual = Rule(name=rule.name, kind=rule.kind).model_dump(mode="json")
@@ -90,13 +64,6 @@ def why(
     as_json: AsJson = False,
 ) -> None:
     """Show why a rule fires on a group at a given minute, or why it does not."""
-    from tingchao.alerts.hindsight import StoredHindsight
-    from tingchao.cli.wiring import Installation
-    from tingchao.core.clock import now
-    from tingchao.core.finding import Group
-    from tingchao.core.rules import find_rule
-    from tingchao.core.runs import require_run
-
     moment = _minute(at) if at else now()
     with Installation() as installation:
         seed_rules(installation)
@@ -134,14 +101,9 @@ def backtest(
     run: InRun = "live",
     as_json: AsJson = False,
     *,
-    where: "Filter",
+    where: Filter,
 ) -> None:
     """Try rules on stored scores, and score them against the incidents that you marked."""
-    from tingchao.alerts.hindsight import StoredHindsight
-    from tingchao.cli.wiring import Installation
-    from tingchao.core.errors import TingchaoError
-    from tingchao.core.runs import require_run
-
     variants = _variants(sweeps or ())
     with Installation() as installation:
         require_run(installation.store.state, run)
@@ -184,12 +146,7 @@ def backtest(
         remark("No incident of this period is marked real, so every page counts as false: see `alerts mark`.")
 
 
-def _minute(typed: str) -> "datetime":
-    from datetime import datetime
-
-    from tingchao.core.clock import in_beijing
-    from tingchao.core.errors import TingchaoError
-
+def _minute(typed: str) -> datetime:
     try:
         return in_beijing(datetime.fromisoformat(typed))
     except ValueError:
@@ -198,11 +155,6 @@ def _minute(typed: str) -> "datetime":
 
 def _variants(sweeps: Sequence[str]) -> list[dict[str, Any]]:
     """No change first, and then every combination of the swept values."""
-    from itertools import product
-    from math import prod
-
-    from tingchao.core.errors import TingchaoError
-
     values: dict[str, list[Any]] = {}
     for sweep in sweeps:
         field, _, listed = sweep.partition("=")

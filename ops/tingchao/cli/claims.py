@@ -1,24 +1,19 @@
-"""`check`, the `evidence` commands, and the wiring of the claims lane."""
+"""`check`: verdicts on claims, with nothing stored."""
 
-from collections.abc import Callable, Sequence
-from functools import cache
+import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from tingchao.cli import evidence
+from tingchao.app.claim_files import Question, read_questions
+from tingchao.app.installation import Installation
 from tingchao.cli.terminal import print_json, progress_bar, remark
-
-if TYPE_CHECKING:
-    from tingchao.cli.wiring import Installation
-    from tingchao.core.claims import Checker, Evidence, Finding
-    from tingchao.core.post import Post
-    from tingchao.models.factcheck.checker import Judge
-    from tingchao.stream.claims import ClaimLane
+from tingchao.core.claims import Finding, Library
+from tingchao.models.factcheck.checker import FactChecker, Judge
 
 commands = typer.Typer()
-commands.add_typer(evidence.commands, name="evidence")
 
 
 @commands.command()
@@ -28,14 +23,6 @@ def check(
     ],
 ) -> None:
     """Judge claims against the library, or against the evidence given with each. Stores nothing."""
-    import os
-    from concurrent.futures import ThreadPoolExecutor
-
-    from tingchao.cli.claim_files import Question, read_questions
-    from tingchao.cli.wiring import Installation
-    from tingchao.core.claims import Library
-    from tingchao.models.factcheck.checker import FactChecker, Judge
-
     questions = read_questions(file)
     with Installation() as installation:
         settings = installation.settings
@@ -46,37 +33,10 @@ def check(
     judge = Judge(settings.claims)
     library = FactChecker(judge, documents)
 
-    def answer(question: Question) -> "Finding":
+    def answer(question: Question) -> Finding:
         checker = FactChecker(judge, question.evidence, relevant=True) if question.evidence else library
         return checker.check(question.claim)
 
     with ThreadPoolExecutor(settings.model.threads or os.cpu_count()) as pool, progress_bar() as bar:
         for finding in bar.track(pool.map(answer, questions), len(questions), description="Checking"):
             print_json(finding.model_dump() | {"model": judge.version})
-
-
-def referrer(installation: "Installation") -> "Callable[[Sequence[Post], str], None]":
-    return claim_lane(installation).refer
-
-
-def claim_step(installation: "Installation") -> "Callable[[Sequence[Post], str], None]":
-    return claim_lane(installation).process
-
-
-@cache  # so that both ends of the lane share one index
-def claim_lane(installation: "Installation") -> "ClaimLane":
-    """Imports and loads nothing of the checker until the library holds evidence."""
-    from tingchao.stream.claims import ClaimLane
-
-    @cache
-    def judge() -> "Judge":
-        from tingchao.models.factcheck.checker import Judge
-
-        return Judge(installation.settings.claims)
-
-    def checker_of(documents: "Sequence[Evidence]") -> "Checker":
-        from tingchao.models.factcheck.checker import FactChecker
-
-        return FactChecker(judge(), documents)
-
-    return ClaimLane(installation.store, lambda: installation.log, checker_of)

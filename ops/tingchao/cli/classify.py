@@ -5,16 +5,22 @@ import sys
 import threading
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import Annotated, TypeVar
 
 import typer
 
+from tingchao.app.installation import Installation
 from tingchao.cli.terminal import print_json, remark
+from tingchao.core.analysis import Passage
 from tingchao.core.errors import BadRecord, TingchaoError
-
-if TYPE_CHECKING:
-    from tingchao.core.analysis import Passage
-    from tingchao.ingest.tables import BadRow, Row
+from tingchao.core.post import MAX_NAME_LENGTH
+from tingchao.core.record import result_fields
+from tingchao.core.text import own_words
+from tingchao.ingest.cleaning import clean_plain_text, clean_text
+from tingchao.ingest.tables import BadFile, BadRow, Header, Row, scan_table
+from tingchao.ingest.tables.decoding import as_text
+from tingchao.ingest.tables.json_records import json_rows
+from tingchao.ingest.tables.rows import OVERFLOW, Vocabulary
 
 commands = typer.Typer()
 
@@ -33,10 +39,6 @@ def classify(
     ],
 ) -> None:
     """Label texts: one JSON result a line, in order. Stores nothing."""
-    from tingchao.cli.wiring import Installation
-    from tingchao.core.analysis import Passage
-    from tingchao.core.record import result_fields
-
     faults = 0
     with Installation() as installation:
         for rows in as_they_come(rows_of(file, ("text", "target")), _ROWS_AT_ONCE):
@@ -55,14 +57,8 @@ def classify(
         raise TingchaoError(f"{faults:,} of the rows could not be read. Each has an `error` as its result.")
 
 
-def _passage(row: "Row | BadRow") -> "Passage | str":
+def _passage(row: Row | BadRow) -> Passage | str:
     """What to ask the model, or why the row cannot be used."""
-    from tingchao.core.analysis import Passage
-    from tingchao.core.post import MAX_NAME_LENGTH
-    from tingchao.core.text import own_words
-    from tingchao.ingest.cleaning import clean_plain_text, clean_text
-    from tingchao.ingest.tables.rows import OVERFLOW, BadRow
-
     if isinstance(row, BadRow):
         return row.reason
     if row.overflows:
@@ -79,13 +75,8 @@ def _passage(row: "Row | BadRow") -> "Passage | str":
         return str(error)
 
 
-def rows_of(path: Path, columns: Iterable[str]) -> Iterator["Row | BadRow"]:
+def rows_of(path: Path, columns: Iterable[str]) -> Iterator[Row | BadRow]:
     """The rows of any table, or JSON Lines in UTF-8 from a pipe. `-` is standard input."""
-    from tingchao.ingest.tables import BadFile, Header, scan_table
-    from tingchao.ingest.tables.decoding import as_text
-    from tingchao.ingest.tables.json_records import json_rows
-    from tingchao.ingest.tables.rows import Vocabulary
-
     is_stdin = str(path) == "-"
     try:
         with open(sys.stdin.fileno() if is_stdin else path, "rb", closefd=not is_stdin) as file:

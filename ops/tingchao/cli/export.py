@@ -2,16 +2,18 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
+from tingchao.app.installation import Installation
 from tingchao.cli.filters import with_filters
 from tingchao.cli.terminal import AsJson, destination, print_json, remark
 from tingchao.core.errors import TingchaoError
-
-if TYPE_CHECKING:
-    from tingchao.core.filter import Filter
+from tingchao.core.filter import Filter
+from tingchao.core.runs import require_run
+from tingchao.dashboard.export import write_export
+from tingchao.stream.retention import erase
 
 commands = typer.Typer()
 
@@ -30,13 +32,9 @@ def export(
         Path | None, typer.Option("--output", "-o", dir_okay=False, help="By default, standard output.")
     ] = None,
     *,
-    where: "Filter",
+    where: Filter,
 ) -> None:
     """Write stored posts and their results, oldest first."""
-    from tingchao.cli.wiring import Installation
-    from tingchao.core.runs import require_run
-    from tingchao.dashboard.export import write_export
-
     chosen = file_format or _FORMATS.get(output.suffix.lower() if output else "", "jsonl")
     if chosen == "xlsx" and not output and sys.stdout.isatty():
         raise TingchaoError("A workbook cannot be shown in a terminal. Name a file with -o.")
@@ -56,10 +54,6 @@ def delete(
     as_json: AsJson = False,
 ) -> None:
     """Remove posts for good, from live data and from every replay."""
-    from tingchao.cli.wiring import Installation
-    from tingchao.core.filter import Filter
-    from tingchao.stream.retention import erase
-
     with Installation() as installation:
         deleted = erase(installation.store, Filter(ids=tuple(ids), platform=platform))
     if as_json:

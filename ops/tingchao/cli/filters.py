@@ -7,6 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
+from tingchao.core.filter import Filter
+
 _OPTIONS = {
     "since": "From this time on, such as 2026-03-14 or '2026-03-14 02:00'. Beijing time unless stated.",
     "until": "Before this time.",
@@ -23,12 +25,10 @@ _OPTIONS = {
 
 
 def with_filters(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the filter options, and pass them as its keyword-only parameter `where: "Filter"`."""
+    """Give a command the filter options, and pass them as its keyword-only parameter `where: Filter`."""
 
     @functools.wraps(command)
     def filtered(**options: Any) -> None:
-        from tingchao.core.filter import Filter
-
         conditions = {name: value for name in _OPTIONS if (value := options.pop(name)) is not None}
         command(where=Filter.model_validate(conditions), **options)
 

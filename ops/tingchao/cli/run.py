@@ -1,14 +1,15 @@
-"""`run`: every role in one process."""
+"""`run`, `worker` and `dashboard`: the commands that go on until they are stopped."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from tingchao.cli.roles import Role, run_roles
-
-if TYPE_CHECKING:
-    from tingchao.cli.wiring import Installation
+from tingchao.app.installation import Installation
+from tingchao.app.jobs import all_jobs, analysis_jobs
+from tingchao.app.serving import dashboard_until
+from tingchao.app.supervisor import supervise
+from tingchao.cli.terminal import announce_dashboard
 
 commands = typer.Typer()
 
@@ -18,41 +19,26 @@ Port = Annotated[int | None, typer.Option(min=0, max=65535, help="The dashboard'
 @commands.command()
 def run(port: Port = None) -> None:
     """Run everything in one process: crawlers, analysis, alerts and the dashboard."""
-    from tingchao.cli.alerts import alert_until
-    from tingchao.cli.crawl import crawl_until
-    from tingchao.cli.dashboard import dashboard_until
-    from tingchao.cli.wiring import Installation
-
     with Installation() as installation:
-        run_roles(
+        # The dashboard serves the metrics.
+        supervise(installation, *all_jobs(installation, announce_dashboard, port), serve_metrics=False)
+
+
+@commands.command()
+def dashboard(
+    host: Annotated[str | None, typer.Option(help="By default 127.0.0.1. Any other needs users.")] = None,
+    port: Annotated[int | None, typer.Option(min=0, max=65535, help="By default 8080.")] = None,
+) -> None:
+    """Serve the dashboard and the API, and nothing else."""
+    with Installation() as installation:
+        supervise(
             installation,
-            *analysis_roles(installation),
-            partial(crawl_until, installation),
-            partial(alert_until, installation, port=port),
-            partial(dashboard_until, installation, port=port),
-            serve_metrics=False,  # the dashboard does
+            partial(dashboard_until, installation, announce=announce_dashboard, host=host, port=port),
         )
 
 
-def analysis_roles(installation: "Installation") -> list[Role]:
-    """What a worker does: empty the log into the store, and the store of what has expired."""
-    from tingchao.cli.cluster import work_until
-    from tingchao.stream.retention import expire_until
-
-    roles: list[Role] = (
-        [partial(work_until, installation)] if installation.uses_kafka else _embedded_roles(installation)
-    )
-    if days := installation.settings.retention_days:
-        roles.append(partial(expire_until, installation.store, days))
-    return roles
-
-
-def _embedded_roles(installation: "Installation") -> list[Role]:
-    from tingchao.stream.batching import CLAIM_LIMITS
-    from tingchao.stream.embedded import drain
-
-    log = installation.embedded_log
-    return [
-        partial(drain, log, "live", installation.step.process, installation.settings.batch),
-        partial(drain, log, "claims", installation.claim_step, CLAIM_LIMITS),
-    ]
+@commands.command()
+def worker() -> None:
+    """Analyse and store the posts that wait in the log. On Kafka, start more to go faster."""
+    with Installation() as installation:
+        supervise(installation, *analysis_jobs(installation))

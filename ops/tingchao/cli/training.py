@@ -1,19 +1,21 @@
 """`train` and `evaluate`: fit and score models on the user's labelled files or reviews."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
+from tingchao.app.examples import gather_examples
+from tingchao.app.installation import Installation
 from tingchao.cli.terminal import AsJson, print_json, print_table, progress_bar, remark
-
-if TYPE_CHECKING:
-    from tingchao.cli.wiring import Installation
-    from tingchao.core.analysis import Task
-    from tingchao.models.training.evaluation import TaskScore
-    from tingchao.models.training.examples import Example
-    from tingchao.models.training.rows import LabelledRow
+from tingchao.core.analysis import Task
+from tingchao.core.errors import TingchaoError
+from tingchao.models import load_analyzer
+from tingchao.models.backends import require_extra
+from tingchao.models.bundle import load_bundle, save_bundle
+from tingchao.models.training import evaluation
+from tingchao.models.training.evaluation import TaskScore
 
 commands = typer.Typer()
 
@@ -48,21 +50,14 @@ def train(
     as_json: AsJson = False,
 ) -> None:
     """Train a model on your labels, and compare it with the current one on rows held out."""
-    from tingchao.cli.wiring import Installation
-    from tingchao.core.errors import TingchaoError
-    from tingchao.models import load_analyzer
-    from tingchao.models.backends import require_extra
-    from tingchao.models.bundle import load_bundle, save_bundle
-    from tingchao.models.training.evaluation import evaluate
-
     require_extra("torch", "transformers", "onnx", "scipy", "pypinyin")
     if output.exists() and any(output.iterdir()):
         raise TingchaoError(
             f"{output} is not empty. Name a new folder, so that no model in use is overwritten."
         )
     with Installation() as installation:
-        examples = _examples(installation, files or [], reviews, task)
-        from tingchao.models.training.adapting import Plan, adapt, split
+        examples = gather_examples(installation, files or [], reviews, task)
+        from tingchao.models.training.adapting import Plan, adapt, split  # needs the torch extra
 
         plan, rows = Plan(quick, encoder, layers, paper_heads, epochs), split(examples)
         output.mkdir(parents=True, exist_ok=True)  # now, so that a bad path does not cost the training
@@ -76,8 +71,8 @@ def train(
             )
         version = save_bundle(models, output, "trained").version
         scores = {
-            "current": evaluate(installation.analyzer, rows.test),
-            "new": evaluate(load_analyzer(output), rows.test),
+            "current": evaluation.evaluate(installation.analyzer, rows.test),
+            "new": evaluation.evaluate(load_analyzer(output), rows.test),
         }
     if as_json:
         print_json({"bundle": str(output), "model": version, **scores})
@@ -95,11 +90,8 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score a model against your labels."""
-    from tingchao.cli.wiring import Installation
-    from tingchao.models.training import evaluation
-
     with Installation() as installation:
-        examples = _examples(installation, files or [], reviews, task)
+        examples = gather_examples(installation, files or [], reviews, task)
         installation.settings.model.bundle = bundle or installation.settings.model.bundle
         version, scores = installation.analyzer.version, evaluation.evaluate(installation.analyzer, examples)
     if as_json:
@@ -108,44 +100,7 @@ def evaluate(
         _print_scores({version: scores})
 
 
-def _examples(
-    installation: "Installation", files: list[Path], reviews: bool, task: "Task | None"
-) -> "list[Example]":
-    from tingchao.core.errors import TingchaoError
-    from tingchao.core.reviews import training_rows
-    from tingchao.models.training.rows import labelled_row, read_examples
-
-    if not files and not reviews:
-        raise TingchaoError("There is nothing to read. Name a labelled file, or give --reviews.")
-    examples = [example for path in files for example in read_examples(str(path), _rows_of(path), task)]
-    if reviews:
-        rows = [labelled_row("A review", fields) for fields in training_rows(installation.store)]
-        if not rows:
-            raise TingchaoError("There are no reviews yet. Make some on the dashboard's Review page.")
-        examples += read_examples("the reviews", rows, task)
-    if not examples:
-        raise TingchaoError(
-            f"No row with words of its own has a label for {task or 'any task'}. Check the rows."
-        )
-    return examples
-
-
-def _rows_of(path: Path) -> "Iterator[LabelledRow]":
-    """Cleaned as `import` cleans, so that a model is trained on what it will be given."""
-    from tingchao.core.errors import BadRecord, TingchaoError
-    from tingchao.ingest.cleaning import clean_text
-    from tingchao.ingest.tables import read_table
-    from tingchao.models.training.rows import COLUMNS, labelled_row
-
-    for found in read_table(path, columns=COLUMNS):
-        row = labelled_row(f"{path}, line {found.line}", found.fields)
-        try:
-            yield row._replace(text=clean_text(row.text))
-        except BadRecord as error:
-            raise TingchaoError(f"{row.place}: {error}") from error
-
-
-def _print_scores(models: "Mapping[str, Mapping[Task, TaskScore]]") -> None:
+def _print_scores(models: Mapping[str, Mapping[Task, TaskScore]]) -> None:
     """A row for each measure, and a column for each model."""
     columns: dict[tuple[str, str, int], list[str]] = {}
     for tasks in models.values():

@@ -37,8 +37,8 @@ class Town:
         self._ids = count(1)
         rows = [
             orjson.loads(line)
-            for name in ("demo_posts.jsonl", "demo_claims.jsonl")
-            for line in (files("tingchao.cli") / name).read_bytes().splitlines()
+            for name in ("posts.jsonl", "claims.jsonl")
+            for line in (files("tingchao.demo") / name).read_bytes().splitlines()
         ]
         self.evidence = [Evidence(**row) for row in rows if "title" in row]
         self._chatter = [row for row in rows if "topic" in row and row["topic"] != _PILE_ON_TOPIC]

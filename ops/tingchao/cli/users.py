@@ -3,21 +3,22 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
+from tingchao.app.installation import Installation
 from tingchao.cli.terminal import AsJson, print_json, print_table, remark
+from tingchao.dashboard.accounts import Accounts
 
-if TYPE_CHECKING:
-    from tingchao.dashboard.accounts import Accounts
-
-commands = typer.Typer(no_args_is_help=True, help="Who may use the dashboard and the API.")
+users = typer.Typer(no_args_is_help=True, help="Who may use the dashboard and the API.")
+commands = typer.Typer()
+commands.add_typer(users, name="users")
 
 Name = Annotated[str, typer.Argument(help="The name of a person or a program.")]
 
 
-@commands.command()
+@users.command()
 def add(
     name: Name,
     role: Annotated[
@@ -38,7 +39,7 @@ def add(
     remark(f"The {account.role} {name} can sign in.")
 
 
-@commands.command()
+@users.command()
 def token(
     name: Name,
     role: Annotated[
@@ -51,24 +52,24 @@ def token(
         print(accounts.issue_token(name, role))
 
 
-@commands.command("list")
+@users.command("list")
 def list_users(as_json: AsJson = False) -> None:
     """Show users and their roles."""
     with _accounts() as accounts:
-        users = [
+        listed = [
             {"name": each.name, "role": each.role, "password": bool(each.password), "token": bool(each.token)}
             for each in accounts.all()
         ]
     if as_json:
-        print_json({"users": users})
+        print_json({"users": listed})
     else:
         print_table(
             ("name", "role", "has"),
-            ((u["name"], u["role"], ", ".join(k for k in ("password", "token") if u[k])) for u in users),
+            ((u["name"], u["role"], ", ".join(k for k in ("password", "token") if u[k])) for u in listed),
         )
 
 
-@commands.command()
+@users.command()
 def remove(name: Name) -> None:
     """Remove a user. Their sessions and token stop working at once."""
     with _accounts() as accounts:
@@ -77,9 +78,6 @@ def remove(name: Name) -> None:
 
 
 @contextmanager
-def _accounts() -> Iterator["Accounts"]:
-    from tingchao.cli.wiring import Installation
-    from tingchao.dashboard.accounts import Accounts
-
+def _accounts() -> Iterator[Accounts]:
     with Installation() as installation:
         yield Accounts(installation.store.state)

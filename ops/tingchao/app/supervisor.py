@@ -6,35 +6,34 @@ import signal
 import threading
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
+from prometheus_client import start_http_server
+
+from tingchao.app.installation import Installation
 from tingchao.core.errors import TingchaoError
-
-if TYPE_CHECKING:
-    from tingchao.cli.wiring import Installation
 
 logger = logging.getLogger(__name__)
 
-Role = Callable[[threading.Event], object]  # returns soon after the event is set
+Job = Callable[[threading.Event], object]  # returns soon after the event is set
 
 STOP_SECONDS = 30.0
 
 
-def run_roles(installation: "Installation", *roles: Role, serve_metrics: bool = True) -> None:
-    """Block until all roles have returned, and raise the first failure. Call it from the main thread."""
+def supervise(installation: Installation, *jobs: Job, serve_metrics: bool = True) -> None:
+    """Block until all jobs have returned, and raise the first failure. Call it from the main thread."""
     if serve_metrics and installation.settings.metrics.port:
         _serve_metrics(installation.settings.metrics.host, installation.settings.metrics.port)
     stop = threading.Event()
     failures: queue.SimpleQueue[BaseException] = queue.SimpleQueue()
 
-    def play(role: Role) -> None:
+    def guarded(job: Job) -> None:
         try:
-            role(stop)
+            job(stop)
         except BaseException as failure:
             failures.put(failure)
             stop.set()
 
-    threads = [threading.Thread(target=play, args=(role,), daemon=True) for role in roles]
+    threads = [threading.Thread(target=guarded, args=(job,), daemon=True) for job in jobs]
     # Both signals interrupt the main thread, so a second one ends the wait for a slow stop.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -58,8 +57,6 @@ def run_roles(installation: "Installation", *roles: Role, serve_metrics: bool = 
 
 
 def _serve_metrics(host: str, port: int) -> None:
-    from prometheus_client import start_http_server
-
     try:
         # It answers on every path, so /healthz tells that the process is alive.
         start_http_server(port, host)

@@ -1,24 +1,32 @@
-"""Builds the parts that the settings describe. Each is imported and opened on first use."""
+"""Builds the parts that the settings describe. Each is opened, and if slow imported, on first use."""
 
 import secrets
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from pydantic import BaseModel
 
-from tingchao.cli import claims
-from tingchao.cli.settings import Settings, load_settings, settings_file
+from tingchao.app.settings import Settings, load_settings, settings_file
 from tingchao.core.analysis import Analyzer
+from tingchao.core.claims import Checker, Evidence
+from tingchao.core.errors import TingchaoError
 from tingchao.core.log import Log
 from tingchao.core.seeding import seed
 from tingchao.core.state import Shelf
 from tingchao.core.store import Store
 from tingchao.core.topics import watched_topics
+from tingchao.models import load_analyzer
 from tingchao.stream.batching import CLAIM_LIMITS
+from tingchao.stream.claims import ClaimLane
 from tingchao.stream.embedded import Process, SqliteLog, advance
 from tingchao.stream.step import BatchStep
+
+if TYPE_CHECKING:
+    from tingchao.models.factcheck.checker import Judge
+    from tingchao.stream.kafka.producer import KafkaLog
 
 
 class _Secret(BaseModel):
@@ -59,8 +67,12 @@ class Installation:
 
     @cached_property
     def log(self) -> Log:
+        return self.kafka_log if self.uses_kafka else self.embedded_log
+
+    @cached_property
+    def kafka_log(self) -> "KafkaLog":
         if not self.uses_kafka:
-            return self.embedded_log
+            raise TingchaoError("This needs Kafka. Set TINGCHAO_KAFKA__BOOTSTRAP_SERVERS.")
         from tingchao.stream.kafka.producer import KafkaLog
 
         return self._opened.enter_context(closing(KafkaLog(self.settings.kafka)))
@@ -71,18 +83,21 @@ class Installation:
 
     @cached_property
     def analyzer(self) -> Analyzer:
-        from tingchao.models import load_analyzer
-
         model = self.settings.model
         return load_analyzer(model.bundle, backend=model.backend, threads=model.threads)
 
     @cached_property
     def step(self) -> BatchStep:
-        return BatchStep(self.analyzer, self.store, claims.referrer(self))
+        return BatchStep(self.analyzer, self.store, self.claim_lane.refer)
+
+    @cached_property
+    def claim_lane(self) -> ClaimLane:
+        """Imports and loads nothing of the checker until the library holds evidence."""
+        return ClaimLane(self.store, lambda: self.log, self._checker_of)
 
     @cached_property
     def claim_step(self) -> Process:
-        return claims.claim_step(self)
+        return self.claim_lane.process
 
     def finish_claims(self) -> None:
         """Check the posts that wait on the claims lane. With Kafka, the workers do that."""
@@ -96,6 +111,17 @@ class Installation:
             return self.settings.voice_key.get_secret_value().encode()
         shelf = Shelf(self.store.state, "secrets", _Secret)
         return shelf.update("voice", lambda key: key or _Secret(value=secrets.token_hex(32))).value.encode()
+
+    @cached_property
+    def _judge(self) -> "Judge":
+        from tingchao.models.factcheck.checker import Judge
+
+        return Judge(self.settings.claims)
+
+    def _checker_of(self, documents: Sequence[Evidence]) -> Checker:
+        from tingchao.models.factcheck.checker import FactChecker
+
+        return FactChecker(self._judge, documents)
 
     def _open_store(self) -> Store:
         if self.settings.elasticsearch.url:

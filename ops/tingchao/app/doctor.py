@@ -5,12 +5,14 @@ import tempfile
 from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
-from tingchao.cli.cluster import kafka_log
-from tingchao.cli.settings import settings_file
-from tingchao.cli.wiring import Installation
+from tingchao.app.installation import Installation
+from tingchao.app.settings import settings_file
 from tingchao.core.analysis import Passage
 from tingchao.core.errors import TingchaoError
 from tingchao.core.filter import Filter
+from tingchao.store.elastic import ElasticStore
+from tingchao.stream.kafka.dead_letters import DeadLetters
+from tingchao.stream.kafka.topics import CHANNELS, LANES
 
 Status = Literal["ok", "warn", "fail"]
 Remarks = Iterator[tuple[Status, str]]
@@ -18,17 +20,17 @@ Remarks = Iterator[tuple[Status, str]]
 _LOW_DISK_BYTES = 10**9
 
 
-class Finding(NamedTuple):
+class Diagnosis(NamedTuple):
     status: Status
     check: str
     detail: str
 
 
-def examine() -> list[Finding]:
+def examine() -> list[Diagnosis]:
     try:
         installation = Installation()
     except (TingchaoError, OSError) as error:
-        return [Finding("fail", "settings", str(error))]
+        return [Diagnosis("fail", "settings", str(error))]
     checks: dict[str, Callable[[Installation], Remarks]] = {
         "settings": _settings,
         "home": _home,
@@ -36,14 +38,14 @@ def examine() -> list[Finding]:
         "store": _store,
         "log": _kafka if installation.uses_kafka else _embedded_log,
     }
-    findings: list[Finding] = []
+    diagnoses: list[Diagnosis] = []
     with installation:
         for name, check in checks.items():
             try:
-                findings.extend(Finding(status, name, detail) for status, detail in check(installation))
+                diagnoses.extend(Diagnosis(status, name, detail) for status, detail in check(installation))
             except (TingchaoError, OSError) as error:
-                findings.append(Finding("fail", name, str(error)))
-    return findings
+                diagnoses.append(Diagnosis("fail", name, str(error)))
+    return diagnoses
 
 
 def _settings(installation: Installation) -> Remarks:
@@ -67,8 +69,6 @@ def _model(installation: Installation) -> Remarks:
 
 
 def _store(installation: Installation) -> Remarks:
-    from tingchao.store.elastic import ElasticStore
-
     if isinstance(store := installation.store, ElasticStore):
         yield "ok", store.describe()
     else:
@@ -80,10 +80,7 @@ def _embedded_log(installation: Installation) -> Remarks:
 
 
 def _kafka(installation: Installation) -> Remarks:
-    from tingchao.stream.kafka.dead_letters import DeadLetters
-    from tingchao.stream.kafka.topics import CHANNELS, LANES
-
-    log = kafka_log(installation)
+    log = installation.kafka_log
     partitions = log.topics.partitions()
     yield "ok", f"Kafka at {log.settings.bootstrap_servers}, {log.topics.brokers()} broker(s)"
     if missing := [log.topics.name(channel) for channel in CHANNELS if channel not in partitions]:

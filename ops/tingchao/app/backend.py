@@ -1,0 +1,40 @@
+"""What the dashboard, the API and the report work with."""
+
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from tingchao.alerts.hindsight import StoredHindsight
+from tingchao.app.importing import accept_posts, import_options, import_paths
+from tingchao.app.installation import Installation
+from tingchao.core.errors import TingchaoError
+from tingchao.core.filter import Filter
+from tingchao.core.receipt import Receipt
+from tingchao.core.runs import require_run
+from tingchao.dashboard.backend import Backend
+
+
+def open_backend(installation: Installation, demo: bool = False) -> Backend:
+    return Backend(installation.store, StoredHindsight(installation.store), _Intake(installation), demo)
+
+
+def backend_with_posts(installation: Installation, where: Filter) -> Backend:
+    require_run(installation.store.state, where.run)
+    installation.store.refresh()
+    if not installation.store.span(where):
+        raise TingchaoError("No stored post matches. Check the filters, or see `tingchao status`.")
+    return open_backend(installation)
+
+
+class _Intake:
+    def __init__(self, installation: Installation) -> None:
+        self._installation = installation
+        self._importing = threading.Lock()  # two imports would only share the cores, and double the memory
+
+    def import_file(self, path: Path, topic: str | None) -> Receipt:
+        with self._importing:
+            return import_paths(self._installation, [path], import_options(topic=topic))
+
+    def accept_posts(self, rows: Sequence[Any]) -> Receipt:
+        return accept_posts(self._installation, rows)

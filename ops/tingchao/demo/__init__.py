@@ -1,0 +1,1 @@
+"""An invented town, whose posts go through the real models."""

@@ -10,7 +10,7 @@ from typing import Any
 import platformdirs
 
 from tingchao.alerts.engine import TICK, advance
-from tingchao.alerts.past import Past
+from tingchao.alerts.history import History
 from tingchao.alerts.survey import tick_before
 from tingchao.core.analysis import Passage
 from tingchao.core.filter import Filter
@@ -59,6 +59,6 @@ def make_mark(
 def pages_of(marks: Sequence[Mark], rules: Sequence[Rule] = SPIKE_RULES) -> list[Incident]:
     """What `replay` would list for these posts, which are in time order."""
     since, until = tick_before(marks[0].at), tick_before(marks[-1].at) + TICK
-    past = Past(rules)
-    past.learn(since, until, {Filter(): marks})
-    return [incident for incident in advance(rules, past, [], since, until) if incident.would_page]
+    history = History(rules)
+    history.learn(since, until, {Filter(): marks})
+    return [incident for incident in advance(rules, history, [], since, until) if incident.would_page]

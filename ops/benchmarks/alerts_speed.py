@@ -10,8 +10,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.corpus import fill, open_store
+from tingchao.alerts.backtest import StoreBacktester
 from tingchao.alerts.evaluator import Evaluator
-from tingchao.alerts.hindsight import StoredHindsight
 from tingchao.alerts.settings import AlertSettings
 from tingchao.cli.terminal import print_table
 from tingchao.core.analysis import Analysis, Prediction
@@ -59,14 +59,14 @@ def evaluation(store: Store, groups: int) -> list[tuple[str, str]]:
 
 
 def backtests(store: Store) -> list[tuple[str, str]]:
-    hindsight, rules = StoredHindsight(store), list(DEFAULT_RULES.values())
+    backtester, rules = StoreBacktester(store), list(DEFAULT_RULES.values())
     sweep = [[rule.but(sigmas=sigmas) for rule in rules] for sigmas in (3, 4, 5, 6, 7)]
     return [
         (
             f"backtest: {store.count(Filter()):,} posts",
-            seconds_of(lambda: hindsight.backtest([rules], Filter())),
+            seconds_of(lambda: backtester.backtest([rules], Filter())),
         ),
-        ("the same, sweeping five thresholds", seconds_of(lambda: hindsight.backtest(sweep, Filter()))),
+        ("the same, sweeping five thresholds", seconds_of(lambda: backtester.backtest(sweep, Filter()))),
     ]
 
 

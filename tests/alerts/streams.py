@@ -7,7 +7,7 @@ from datetime import timedelta
 from tests.factories import NOON, make_record
 from tingchao.alerts.engine import advance
 from tingchao.alerts.evaluator import Evaluator
-from tingchao.alerts.past import Past
+from tingchao.alerts.history import History
 from tingchao.alerts.settings import AlertSettings
 from tingchao.core.filter import Filter
 from tingchao.core.incident import list_incidents
@@ -67,9 +67,9 @@ def past_of(records, rules=RULES, sources=None):
         )
         for record in records
     ]
-    past = Past(rules, sources)
-    past.learn(0, float("inf"), {Filter(): sorted(marks, key=lambda mark: (mark.at, mark.key))})
-    return past
+    history = History(rules, sources)
+    history.learn(0, float("inf"), {Filter(): sorted(marks, key=lambda mark: (mark.at, mark.key))})
+    return history
 
 
 def incidents_in(records, rules=RULES, until=600, sources=None):

@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from tests.alerts.streams import RULES, at, incidents_in, minute_of, past_of, pile_on, talk
 from tingchao.alerts.engine import advance, rewind
-from tingchao.core.finding import Group
 from tingchao.core.health import SourceHealth, Stretch
+from tingchao.core.measurement import Group
 from tingchao.core.rules import Rule
 
 
@@ -201,9 +201,9 @@ episodes = st.lists(
 @settings(max_examples=30)
 @given(episodes, st.integers(0, 1500))
 def test_incidents_do_not_depend_on_where_the_work_is_cut_or_done_again(episodes, ticks):
-    past = past_of([record for episode in episodes for record in episode])
+    history = past_of([record for episode in episodes for record in episode])
     start, cut, end = at(0).timestamp(), at(0).timestamp() + 10 * ticks, at(250).timestamp()
-    whole = advance(RULES, past, [], start, end)
+    whole = advance(RULES, history, [], start, end)
 
-    assert advance(RULES, past, advance(RULES, past, [], start, cut), cut, end) == whole
-    assert advance(RULES, past, rewind(whole, at(ticks / 6)), cut, end) == whole
+    assert advance(RULES, history, advance(RULES, history, [], start, cut), cut, end) == whole
+    assert advance(RULES, history, rewind(whole, at(ticks / 6)), cut, end) == whole

@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 from tests.alerts.streams import incidents_in, pile_on
 from tests.factories import free_port
 from tingchao.alerts.messages import Writer
+from tingchao.alerts.notifier import Message, Undelivered
 from tingchao.alerts.notifiers import open_channel
 from tingchao.alerts.notifiers.web import DingTalk, Feishu, fitted
 from tingchao.alerts.settings import ChannelSettings
-from tingchao.core.notifier import Message, Undelivered
 
 MESSAGE = Message(
     id="a-0", title="告警", body="46 of 120", link="http://dash/incidents/a", facts={"news": "opened"}

@@ -1,12 +1,12 @@
 import pytest
 
 from tests.alerts.streams import CHANNELS, Clock, pile_on
+from tingchao.alerts.notifier import Message, Undelivered
 from tingchao.alerts.notifiers import Channel
 from tingchao.alerts.outbox import Outbox
 from tingchao.alerts.service import AlertService
 from tingchao.alerts.settings import AlertSettings
 from tingchao.core.incident import list_incidents
-from tingchao.core.notifier import Message, Undelivered
 
 
 class Phone:

@@ -1,8 +1,8 @@
 from datetime import timedelta
 
 from tests.factories import NOON, make_post
+from tingchao.app.seeding import seed
 from tingchao.core.health import SourceHealth
-from tingchao.core.seeding import seed
 from tingchao.core.state import hold_lease
 from tingchao.core.topics import Topic, Watchlist, watched_topics
 

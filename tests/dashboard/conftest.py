@@ -6,7 +6,7 @@ import httpx
 import pytest
 
 from tests.dashboard.night import MORNING, fill_night
-from tingchao.alerts.hindsight import StoredHindsight
+from tingchao.alerts.backtest import StoreBacktester
 from tingchao.core.receipt import Receipt
 from tingchao.dashboard.backend import Backend
 from tingchao.dashboard.server import serve
@@ -36,7 +36,7 @@ class Unshared(SharedAnswers):
 
 def backend_of(store, clock=lambda: MORNING, **fields):
     fields = {"intake": RecordingIntake(), "answers": Unshared()} | fields
-    return Backend(store, StoredHindsight(store), clock=clock, **fields)
+    return Backend(store, StoreBacktester(store), clock=clock, **fields)
 
 
 @pytest.fixture

@@ -9,8 +9,8 @@ import pytest
 from tests.conftest import SEARCH
 from tests.factories import NOON, make_record
 from tingchao.core.claims import Verdict, verdicts
-from tingchao.core.finding import Finding, Group
 from tingchao.core.incident import Incident, incidents
+from tingchao.core.measurement import Group, Measurement
 from tingchao.dashboard.kibana.objects import ndjson
 from tingchao.store.elastic.indices import FIELDS
 
@@ -135,13 +135,13 @@ def fill(store, run):
         ],
         run,
     )
-    finding = Finding(
+    measurement = Measurement(
         rule="spike", kind="spike", group=Group("topic", "夜市"), since=NOON, until=NOON, posts=9, flagged=5
     )
     times = dict.fromkeys(("started_at", "opened_at", "raised_at", "last_flagged_at"), NOON)
     for name, changes in {"open": {}, "pending": {"opened_at": None}, "shadow": {"shadow": True}}.items():
         incident = Incident(
-            id=name, run=run, rule="spike", signals=(finding,), peak=finding, **times | changes
+            id=name, run=run, rule="spike", signals=(measurement,), peak=measurement, **times | changes
         )
         incidents(store.state).put(incident.key, incident)
     for role in ("spreads", "debunks"):

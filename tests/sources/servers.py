@@ -91,7 +91,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @dataclass
-class Entry:
+class ServedPost:
     """A Weibo post or comment."""
 
     id: str
@@ -99,7 +99,7 @@ class Entry:
     text: str
     author: int
     under: str | None = None
-    repost_of: "Entry | None" = None
+    repost_of: "ServedPost | None" = None
     is_pinned: bool = False
     is_listed: bool = True
 
@@ -124,7 +124,7 @@ class Platform(Server):
         at = (self.clock() - timedelta(seconds=ago)).replace(microsecond=0)
         number = next(self._sequence)
         entry_id = (int(at.timestamp()) - 515_483_463) << 22 | number
-        self.entries.append(Entry(str(entry_id), at, text, UID + number % 100, **fields))
+        self.entries.append(ServedPost(str(entry_id), at, text, UID + number % 100, **fields))
         return self.entries[-1]
 
     def add_many(self, how_many, text="夜市要搬了", **fields):

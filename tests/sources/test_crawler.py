@@ -8,9 +8,9 @@ from tests.sources.servers import COOKIE, MENTIONED, NAME, Answer
 from tingchao.core.errors import Outage, explain
 from tingchao.core.state import hold_lease
 from tingchao.ingest.sources.crawler import LEASE
+from tingchao.ingest.sources.poll_state import resume
 from tingchao.ingest.sources.schedule import keep_crawling
 from tingchao.ingest.sources.settings import SourceSettings
-from tingchao.ingest.sources.standing import resume
 
 MANUAL = Path(__file__).parents[2] / "docs" / "sources.md"
 

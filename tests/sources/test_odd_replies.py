@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.sources.servers import COOKIE, TOKEN, Mastodon, WeiboApi, WeiboSite
-from tingchao.ingest.sources.standing import resume
+from tingchao.ingest.sources.poll_state import resume
 
 ODD = [None, True, -1, 0, 10**30, 1e308, "", "²", "9" * 5000, "刚刚", [], [None], {}, {"id": []}]
 SOURCES = {

@@ -236,8 +236,8 @@ def test_one_unusable_post_costs_only_itself(rig, site):
     good = [site.shown(entry) for entry in site.add_many(2)[::-1]]
     cards = [{"mblog": post} for post in (good[0], {"id": "5", "user": {"name": NAME}}, {}, good[1])]
     site.fail(Answer({"ok": 1, "data": {"cards": cards}}), times=1)
-    haul = rig.poll()
-    assert (haul.posts, haul.rejected) == (2, 2)
+    result = rig.poll()
+    assert (result.posts, result.rejected) == (2, 2)
 
 
 def test_a_busy_keyword_does_not_starve_the_others(rig, site):

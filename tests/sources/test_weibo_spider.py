@@ -5,7 +5,7 @@ import pytest
 from kafka import KafkaAdminClient, KafkaProducer, TopicPartition
 
 from tests.factories import NOON, eventually
-from tests.sources.servers import MENTIONED, NAME, UID, Entry
+from tests.sources.servers import MENTIONED, NAME, UID, ServedPost
 
 pytestmark = pytest.mark.cluster
 
@@ -22,7 +22,7 @@ def admin(rig, cluster_env, prefix):
 
 def message(number):
     return {
-        "id": Entry(str(5900010140000000 + number), NOON, "", UID).bid,
+        "id": ServedPost(str(5900010140000000 + number), NOON, "", UID).bid,
         "user_id": str(UID),
         "content": f"夜市要搬了 @{MENTIONED}",
         "original": True,

@@ -16,7 +16,7 @@ from tingchao.core.state import Shelf, State
 from tingchao.dashboard.settings import SHORTEST_PASSWORD
 
 # A viewer reads. An analyst also changes things. A crawler only sends posts.
-Role = Literal["viewer", "analyst", "crawler"]
+AccountRole = Literal["viewer", "analyst", "crawler"]
 
 SESSION_LENGTH: Final = timedelta(days=14)
 
@@ -29,7 +29,7 @@ _TRIES_IN_ALL: Final = 200
 
 class Account(BaseModel):
     name: str = Field(pattern=r"^\w[\w.@-]{0,63}$")
-    role: Role
+    role: AccountRole
     password: str | None = None
     token: str | None = None
     sessions: dict[str, Moment] = {}  # when each ends
@@ -43,14 +43,14 @@ class Accounts:
     def all(self) -> list[Account]:
         return list(self._shelf.all().values())
 
-    def set_password(self, name: str, password: str, role: Role | None = None) -> Account:
+    def set_password(self, name: str, password: str, role: AccountRole | None = None) -> Account:
         """Add a user, or change a password, which signs that user out everywhere."""
         if len(password) < SHORTEST_PASSWORD:
             raise TingchaoError(f"The password is too short. Use {SHORTEST_PASSWORD} characters or more.")
         hashed = _hash_password(password, secrets.token_hex(16))
         return self._amend(name, role, "analyst", password=hashed, sessions={})
 
-    def issue_token(self, name: str, role: Role | None = None) -> str:
+    def issue_token(self, name: str, role: AccountRole | None = None) -> str:
         """A new API token, which replaces the account's last one and cannot be shown again."""
         token = f"tc_{secrets.token_urlsafe(32)}"
         self._amend(name, role, "viewer", token=_digest(token))
@@ -84,7 +84,9 @@ class Accounts:
             rest = {digest: end for digest, end in account.sessions.items() if digest != _digest(secret)}
             self._amend(account.name, None, account.role, sessions=rest)
 
-    def _amend(self, name: str, role: Role | None, role_if_new: Role, **changes: object) -> Account:
+    def _amend(
+        self, name: str, role: AccountRole | None, role_if_new: AccountRole, **changes: object
+    ) -> Account:
         def amended(account: Account | None) -> Account:
             account = account or Account(name=name, role=role_if_new)
             return account.model_copy(update=changes | {"role": role or account.role})

@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Concatenate, Final, ParamSpec, Protocol
 
+from tingchao.core.backtest import Backtester
 from tingchao.core.clock import Clock, now
-from tingchao.core.hindsight import Hindsight
 from tingchao.core.receipt import Receipt
 from tingchao.core.store import Store
 from tingchao.dashboard.sharing import Answer, SharedAnswers
 
 Arguments = ParamSpec("Arguments")
 
-# The patience of `SharedAnswers`: for what must be seen at once, and for what may trail.
+# The patience of `SharedAnswers`: for what must be seen at once, and for what may lag.
 LIVELY: Final = 5
 LEISURELY: Final = 40
 
@@ -30,7 +30,7 @@ class Intake(Protocol):
 @dataclass(frozen=True)
 class Backend:
     store: Store
-    hindsight: Hindsight
+    backtester: Backtester
     intake: Intake
     demo: bool = False  # the posts are invented, and every page says so
     exact: bool = False  # ask the store every time: a script expects to read what it has just written

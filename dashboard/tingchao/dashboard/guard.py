@@ -12,7 +12,7 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tingchao.core.errors import Outage
-from tingchao.dashboard.accounts import Account, Accounts, Role, session_holder, token_holder
+from tingchao.dashboard.accounts import Account, AccountRole, Accounts, session_holder, token_holder
 from tingchao.dashboard.backend import Backend
 from tingchao.dashboard.refusals import refusal
 from tingchao.dashboard.settings import DashboardSettings
@@ -102,7 +102,7 @@ class Guard:
         else:
             account = None  # one person, on their own machine
 
-        role: Role = account.role if account else "analyst"
+        role: AccountRole = account.role if account else "analyst"
         lesser_role = "crawler" if sends_posts else "viewer" if request.method in ("GET", "HEAD") else None
         if role not in ("analyst", lesser_role):
             raise HTTPException(HTTPStatus.FORBIDDEN, f"A {role} may not do this.")

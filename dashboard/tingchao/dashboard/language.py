@@ -13,7 +13,7 @@ from string import Formatter
 from typing import Any
 
 from tingchao.core.clock import in_beijing
-from tingchao.core.finding import Language as Code
+from tingchao.core.measurement import Language as Code
 
 
 class _Counting(Formatter):

@@ -5,7 +5,7 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from tingchao.core.analysis import ABUSIVE, LABELS
-from tingchao.core.finding import Language as Code
+from tingchao.core.measurement import Language as Code
 from tingchao.dashboard import charts
 from tingchao.dashboard.language import interval, language, moment, percent
 

@@ -8,7 +8,7 @@ from typing import Any, Final
 
 from markupsafe import Markup
 
-from tingchao.core.finding import Language
+from tingchao.core.measurement import Language
 from tingchao.dashboard.backend import Backend
 from tingchao.dashboard.queries.claims import circulation
 from tingchao.dashboard.queries.incidents import incidents_in

@@ -12,7 +12,8 @@ from typing import IO, NamedTuple
 from tingchao.core.errors import BadRecord, TingchaoError
 from tingchao.core.post import Post
 from tingchao.core.receipt import PROBLEMS_LISTED, Problem, Receipt
-from tingchao.ingest.door import Door, Draft
+from tingchao.ingest.anonymiser import Anonymiser
+from tingchao.ingest.door import Draft
 from tingchao.ingest.layouts import NAMES, MissingColumn, layout_of
 from tingchao.ingest.tables import SUFFIXES, BadFile, BadRow, Row, scan_table, suffix_of
 from tingchao.ingest.times import AmbiguousDate, DateOrder, possible_orders
@@ -71,7 +72,7 @@ class _Reading:
         self._receipt = receipt
         self._options = options
         self._report = report
-        self._door = Door(
+        self._anonymiser = Anonymiser(
             voice_key,
             source=options.source,
             topic=options.topic,
@@ -133,9 +134,9 @@ class _Reading:
 
     def _admit(self, draft: Draft, date_order: Callable[[], DateOrder | None]) -> Post:
         try:
-            return self._door.admit(draft, self._options.date_order)
+            return self._anonymiser.admit(draft, self._options.date_order)
         except AmbiguousDate:
-            return self._door.admit(draft, date_order())
+            return self._anonymiser.admit(draft, date_order())
 
     def _drafts(self, file: IO[bytes], path: Path) -> Iterator[_Drafted | Problem | None]:
         """None stands for a row that is not meant as a post."""

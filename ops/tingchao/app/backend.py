@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from tingchao.alerts.hindsight import StoredHindsight
+from tingchao.alerts.backtest import StoreBacktester
 from tingchao.app.importing import accept_posts, import_options, import_paths
 from tingchao.app.installation import Installation
 from tingchao.core.errors import TingchaoError
@@ -16,7 +16,7 @@ from tingchao.dashboard.backend import Backend
 
 
 def open_backend(installation: Installation, demo: bool = False) -> Backend:
-    return Backend(installation.store, StoredHindsight(installation.store), _Intake(installation), demo)
+    return Backend(installation.store, StoreBacktester(installation.store), _Intake(installation), demo)
 
 
 def backend_with_posts(installation: Installation, where: Filter) -> Backend:

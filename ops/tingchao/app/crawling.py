@@ -50,15 +50,15 @@ def poll_each(
     installation: Installation, sources: Sequence[SourceSettings], stop: threading.Event
 ) -> list[dict[str, Any]]:
     def poll(crawler: Crawler) -> dict[str, Any]:
-        haul = crawler.poll(early_seconds=math.inf)
+        result = crawler.poll(early_seconds=math.inf)
         health = source_health(installation.store.state).get(crawler.settings.name)
         cause = health.trouble.cause if health and health.trouble else None
         return {
             "name": crawler.settings.name,
-            "posts": haul.posts if haul else 0,
-            "rejected": haul.rejected if haul else 0,
+            "posts": result.posts if result else 0,
+            "rejected": result.rejected if result else 0,
             "condition": health.condition if health else "ok",
-            "cause": cause or (None if haul else "another process is polling it"),
+            "cause": cause or (None if result else "another process is polling it"),
         }
 
     with ThreadPoolExecutor(len(sources)) as pool:

@@ -10,8 +10,8 @@ from tingchao.app.installation import Installation
 from tingchao.core.errors import BadRecord, TingchaoError
 from tingchao.core.post import Post
 from tingchao.core.receipt import Problem, Receipt
+from tingchao.ingest.anonymiser import Anonymiser
 from tingchao.ingest.columns import parse_column_map
-from tingchao.ingest.door import Door
 from tingchao.ingest.importer import ImportOptions, read_posts
 from tingchao.ingest.seen import SeenKeys
 from tingchao.ingest.sources.pushed import accept_rows
@@ -85,4 +85,4 @@ def _to_log(installation: Installation, batches: Iterable[list[Post]]) -> Iterat
 
 def accept_posts(installation: Installation, rows: Iterable[object]) -> Receipt:
     """Take in decoded JSON rows, in any layout that `import` knows. Returns once they are durable."""
-    return accept_rows(rows, Door(installation.voice_key), installation.store, installation.log)
+    return accept_rows(rows, Anonymiser(installation.voice_key), installation.store, installation.log)

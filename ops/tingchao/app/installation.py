@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Self
 
 from pydantic import BaseModel
 
+from tingchao.app.seeding import seed
 from tingchao.app.settings import Settings, load_settings, settings_file
 from tingchao.core.analysis import Analyzer
 from tingchao.core.claims import Checker, Evidence
 from tingchao.core.errors import TingchaoError
 from tingchao.core.log import Log
-from tingchao.core.seeding import seed
 from tingchao.core.state import Shelf
 from tingchao.core.store import Store
 from tingchao.core.topics import watched_topics

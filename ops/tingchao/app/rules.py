@@ -5,9 +5,9 @@ from pathlib import Path
 
 from tingchao.alerts.settings import AlertSettings
 from tingchao.app.installation import Installation
+from tingchao.app.seeding import seed
 from tingchao.core.errors import TingchaoError
 from tingchao.core.rules import Rule, current_rules, saved_rules
-from tingchao.core.seeding import seed
 
 
 def seed_rules(installation: Installation) -> None:

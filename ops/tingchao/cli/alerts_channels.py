@@ -5,13 +5,13 @@ from typing import Annotated
 import typer
 
 from tingchao.alerts.messages import Writer
+from tingchao.alerts.notifier import Undelivered
 from tingchao.alerts.notifiers import open_channel
 from tingchao.alerts.outbox import Outbox
 from tingchao.app.alerting import local_dashboard_url
 from tingchao.app.installation import Installation
 from tingchao.cli.terminal import AsJson, print_json, print_table
 from tingchao.core.errors import TingchaoError
-from tingchao.core.notifier import Undelivered
 
 
 def send_test(

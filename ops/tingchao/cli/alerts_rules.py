@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from tingchao.alerts.hindsight import StoredHindsight
+from tingchao.alerts.backtest import StoreBacktester
 from tingchao.app.installation import Installation
 from tingchao.app.rules import rules_in_use, seed_rules
 from tingchao.cli.filters import with_filters
@@ -17,7 +17,7 @@ from tingchao.cli.terminal import AsJson, print_json, print_table, remark
 from tingchao.core.clock import in_beijing, now
 from tingchao.core.errors import TingchaoError
 from tingchao.core.filter import Filter
-from tingchao.core.finding import Group
+from tingchao.core.measurement import Group
 from tingchao.core.rules import Rule, find_rule
 from tingchao.core.runs import require_run
 
@@ -68,21 +68,24 @@ def why(
     with Installation() as installation:
         seed_rules(installation)
         require_run(installation.store.state, run)
-        rule, hindsight = find_rule(installation.store.state, rule_name), StoredHindsight(installation.store)
-        findings = [hindsight.explain(rule, Group(by, group), moment, run) for by in rule.group_by]
-    finding = max(findings, key=lambda finding: finding.posts)
+        rule, backtester = find_rule(installation.store.state, rule_name), StoreBacktester(installation.store)
+        measurements = [backtester.explain(rule, Group(by, group), moment, run) for by in rule.group_by]
+    nearest = max(measurements, key=lambda one: one.posts)
     if as_json:
-        print_json(finding.model_dump(mode="json") | {"fires": not finding.unmet})
+        print_json(nearest.model_dump(mode="json") | {"fires": not nearest.unmet})
         return
-    shortfalls = ", ".join(f"{field} = {getattr(rule, field)}" for field in finding.unmet)
+    shortfalls = ", ".join(f"{field} = {getattr(rule, field)}" for field in nearest.unmet)
     rows = [
-        ("seen", finding.describe()),
+        ("seen", nearest.describe()),
         ("fires", f"no: it falls short of {shortfalls}" if shortfalls else "yes"),
     ]
-    if finding.sigmas is not None:
+    if nearest.sigmas is not None:
         rows.insert(
             1,
-            ("test", f"{finding.sigmas} sigmas above the usual; up to {finding.tolerated:.3g} is tolerated"),
+            (
+                "test",
+                f"{nearest.sigmas} sigmas above the usual; up to {nearest.tolerated:.3g} is tolerated",
+            ),
         )
     print_table(("", ""), rows)
 
@@ -117,7 +120,7 @@ def backtest(
                 rule for rule in rules if rule.enabled and not rule.shadow and rule.kind != "source-silent"
             ]
         candidates = [[rule.but(**variant) for rule in rules] for variant in variants]
-        trials = StoredHindsight(installation.store).backtest(candidates, where.but(run=run))
+        trials = StoreBacktester(installation.store).backtest(candidates, where.but(run=run))
     if as_json:
         rows = (
             {

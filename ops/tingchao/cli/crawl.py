@@ -17,8 +17,8 @@ from tingchao.app.installation import Installation
 from tingchao.app.supervisor import supervise
 from tingchao.cli.terminal import AsJson, print_json, print_table, remark
 from tingchao.core.errors import TingchaoError
+from tingchao.ingest.sources.poll_state import resume as resume_source
 from tingchao.ingest.sources.settings import SourceSettings
-from tingchao.ingest.sources.standing import resume as resume_source
 
 commands = typer.Typer()
 

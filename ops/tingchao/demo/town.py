@@ -12,7 +12,8 @@ import orjson
 from tingchao.core.claims import Evidence
 from tingchao.core.post import Post
 from tingchao.core.topics import Topic
-from tingchao.ingest.door import Door, Draft
+from tingchao.ingest.anonymiser import Anonymiser
+from tingchao.ingest.door import Draft
 
 SOURCE = "demo"
 TOPICS = [Topic(name=name, target=name) for name in ("夜市搬迁", "共享单车涨价", "中学推迟到校")]
@@ -30,7 +31,7 @@ class Town:
     """Chatter on several topics from `since` on, and now and then a pile-on in one new conversation."""
 
     def __init__(self, voice_key: bytes, *, since: datetime, pile_on_at: datetime) -> None:
-        self._door = Door(voice_key, source=SOURCE)
+        self._anonymiser = Anonymiser(voice_key, source=SOURCE)
         self._pile_on_at = pile_on_at
         self._next_at = since
         self._random = random.Random(0)
@@ -58,7 +59,7 @@ class Town:
             yield self._post(self._random.choice(self._chatter if is_chatter else self._pile_on), at)
 
     def _post(self, row: dict[str, str], at: datetime) -> Post:
-        return self._door.admit(
+        return self._anonymiser.admit(
             Draft(
                 id=f"demo-{next(self._ids)}",
                 platform=SOURCE,

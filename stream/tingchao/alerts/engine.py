@@ -6,13 +6,13 @@ from datetime import datetime, timedelta
 from hashlib import blake2s
 from typing import Any, Final
 
-from tingchao.alerts.lens import groups_of, subject_of
-from tingchao.alerts.past import Past
+from tingchao.alerts.detector import CALM_WINDOW
+from tingchao.alerts.history import History
+from tingchao.alerts.selection import groups_of, subject_of
 from tingchao.alerts.sources import blind_gaps
 from tingchao.alerts.timeline import HOUR, MINUTE, moment
-from tingchao.alerts.watch import CALM_WINDOW
-from tingchao.core.finding import EVERYTHING, Finding, Group
 from tingchao.core.incident import Incident
+from tingchao.core.measurement import EVERYTHING, Group, Measurement
 from tingchao.core.rules import Rule
 from tingchao.core.store import Mark
 
@@ -23,7 +23,7 @@ _GROUPING_RANKS = {"topic": 0, "conversation": 1, "all": 2}  # an incident is be
 
 
 def advance(
-    rules: Sequence[Rule], past: Past, incidents: Iterable[Incident], since: float, until: float
+    rules: Sequence[Rule], history: History, incidents: Iterable[Incident], since: float, until: float
 ) -> list[Incident]:
     """The incidents as of `until`, from those as of `since`. Both times are ticks.
 
@@ -39,7 +39,7 @@ def advance(
     return [
         incident
         for team, known in teams.values()
-        for incident in _Engine(team, past, known).run(since, until)
+        for incident in _Engine(team, history, known).run(since, until)
     ]
 
 
@@ -57,7 +57,7 @@ def _as_of(incident: Incident, at: datetime) -> Incident:
         rule=incident.rule if any(signal.rule == incident.rule for signal in signals) else signals[0].rule,
         signals=signals,
         peak=incident.peak if incident.peak.until <= at else signals[0],
-        worsenings=tuple(finding for finding in incident.worsenings if finding.until <= at),
+        worsenings=tuple(measurement for measurement in incident.worsenings if measurement.until <= at),
         opened_at=incident.opened_at if incident.opened_at and incident.opened_at <= at else None,
         raised_at=min(incident.raised_at, at),
         resolved_at=None,
@@ -69,10 +69,10 @@ def _with(incident: Incident, **changes: Any) -> Incident:
 
 
 class _Engine:
-    def __init__(self, rules: Sequence[Rule], past: Past, incidents: list[Incident]) -> None:
+    def __init__(self, rules: Sequence[Rule], history: History, incidents: list[Incident]) -> None:
         self._incidents = sorted(incidents, key=lambda incident: _precedence(incident.why))
-        self._watches = {rule.name: past.watch(rule, self._incidents) for rule in rules}
-        self._blind = {name: blind_gaps(health) for name, health in past.sources.items()}
+        self._detectors = {rule.name: history.detector(rule, self._incidents) for rule in rules}
+        self._blind = {name: blind_gaps(health) for name, health in history.sources.items()}
         # Incidents are known by their place in the list.
         self._active: set[int] = set()
         self._dropped: set[int] = set()
@@ -86,8 +86,8 @@ class _Engine:
 
     def run(self, since: float, until: float) -> list[Incident]:
         due: dict[int, set[tuple[str, Group]]] = defaultdict(set)
-        for name, watch in self._watches.items():
-            for at, group in watch.due(since, until):
+        for name, detector in self._detectors.items():
+            for at, group in detector.due(since, until):
                 due[int(at // TICK + 1) * TICK].add((name, group))
         minutes = range(int(since // MINUTE + 1) * MINUTE, int(until) + 1, MINUTE)
         for tick in sorted({*due, *minutes}):
@@ -102,101 +102,109 @@ class _Engine:
         found = []
         for name, group in checks:
             if self._covered.get((name, group)) not in self._active:
-                finding = self._watches[name].fire(group, at)
-                not_before = self._explained_until(finding) if finding else 0
-                if finding and not_before > finding.since.timestamp():
-                    finding = self._watches[name].fire(group, at, not_before)
-                if finding:
-                    found.append((finding, not_before))
-        for finding, not_before in sorted(found, key=lambda entry: _precedence(entry[0])):
-            marks = self._marks(finding)
-            related = self._related({finding.group, EVERYTHING}, marks) & self._active
+                measurement = self._detectors[name].fire(group, at)
+                not_before = self._explained_until(measurement) if measurement else 0
+                if measurement and not_before > measurement.since.timestamp():
+                    measurement = self._detectors[name].fire(group, at, not_before)
+                if measurement:
+                    found.append((measurement, not_before))
+        for measurement, not_before in sorted(found, key=lambda entry: _precedence(entry[0])):
+            marks = self._marks(measurement)
+            related = self._related({measurement.group, EVERYTHING}, marks) & self._active
             index = next(
-                (i for i in sorted(related) if self._belongs(finding, marks, self._incidents[i])), None
+                (i for i in sorted(related) if self._belongs(measurement, marks, self._incidents[i])), None
             )
             if index is None:
                 index = len(self._incidents)
-                self._incidents.append(self._begun(finding, marks, not_before))
+                self._incidents.append(self._begun(measurement, marks, not_before))
                 self._active.add(index)
             else:
-                self._incidents[index] = self._joined(self._incidents[index], finding, marks)
-            self._index(finding, index)
+                self._incidents[index] = self._joined(self._incidents[index], measurement, marks)
+            self._index(measurement, index)
 
-    def _explained_until(self, finding: Finding) -> float:
+    def _explained_until(self, measurement: Measurement) -> float:
         """Posts of an incident that is over must not open another, though a long window still holds them."""
-        rule, until = self._watches[finding.rule].rule, finding.until.timestamp()
-        marks = self._watches[rule.name].flagged(
-            finding.group, until - rule.window_minutes[-1] * MINUTE, until
+        rule, until = self._detectors[measurement.rule].rule, measurement.until.timestamp()
+        marks = self._detectors[rule.name].flagged(
+            measurement.group, until - rule.window_minutes[-1] * MINUTE, until
         )
         ends: dict[Group, float] = defaultdict(float)
-        for index in self._related({finding.group}, marks) - self._active - self._dropped:
+        for index in self._related({measurement.group}, marks) - self._active - self._dropped:
             incident = self._incidents[index]
             for signal in incident.signals:
-                if self._share_a_subject(signal, finding):
+                if self._share_a_subject(signal, measurement):
                     ends[signal.group] = max(ends[signal.group], incident.raised_at.timestamp())
         for mark in reversed(marks) if ends else ():
-            if any(mark.at < ends[group] for group in (finding.group, *groups_of(mark))):
+            if any(mark.at < ends[group] for group in (measurement.group, *groups_of(mark))):
                 return mark.at + 1
         return 0
 
-    def _belongs(self, finding: Finding, marks: list[Mark], incident: Incident) -> bool:
+    def _belongs(self, measurement: Measurement, marks: list[Mark], incident: Incident) -> bool:
         """Whether it fires on largely the same posts as each of the groups that name the incident.
 
         Asking that of each keeps a topic that spans two pile-ons from making one of them.
         """
-        signals = [signal for signal in incident.signals if signal.rule in self._watches]
+        signals = [signal for signal in incident.signals if signal.rule in self._detectors]
         best_rank = min(map(_rank, signals), default=0)
         keys = {mark.key for mark in marks}
         overlaps: dict[Group, bool] = defaultdict(bool)
         for signal in signals:
-            is_alike = self._share_a_subject(signal, finding)
-            if is_alike and signal.group == finding.group:
+            is_alike = self._share_a_subject(signal, measurement)
+            if is_alike and signal.group == measurement.group:
                 return True
-            if _rank(signal) == best_rank and (theirs := self._marks(signal, during=finding)):
+            if _rank(signal) == best_rank and (theirs := self._marks(signal, during=measurement)):
                 # Abuse within a burst of volume is news of its own; gendered abuse within abuse is not.
                 whole = (min if is_alike else max)(len(keys), len(theirs))
                 overlaps[signal.group] |= 2 * sum(mark.key in keys for mark in theirs) >= whole
         return bool(overlaps) and all(overlaps.values())
 
-    def _begun(self, finding: Finding, marks: list[Mark], not_before: float) -> Incident:
-        watch = self._watches[finding.rule]
+    def _begun(self, measurement: Measurement, marks: list[Mark], not_before: float) -> Incident:
+        detector = self._detectors[measurement.rule]
         topics = Counter(topic for mark in marks for topic in mark.topics)
-        identity = repr((finding.rule, *finding.group, finding.until.timestamp()))
+        identity = repr((measurement.rule, *measurement.group, measurement.until.timestamp()))
         incident = Incident(
             id=blake2s(identity.encode(), digest_size=5).hexdigest(),
-            rule=finding.rule,
-            shadow=watch.rule.shadow,
-            signals=(finding,),
-            peak=finding,
+            rule=measurement.rule,
+            shadow=detector.rule.shadow,
+            signals=(measurement,),
+            peak=measurement,
             topics=tuple(sorted(topic for topic, posts in topics.items() if 2 * posts > len(marks))),
-            started_at=moment(watch.onset(finding, not_before)),
-            opened_at=None if watch.rule.pending_minutes else finding.until,
-            raised_at=finding.until,
+            started_at=moment(detector.onset(measurement, not_before)),
+            opened_at=None if detector.rule.pending_minutes else measurement.until,
+            raised_at=measurement.until,
         )
-        return _raised(incident, finding, marks)
+        return _raised(incident, measurement, marks)
 
-    def _joined(self, incident: Incident, finding: Finding, marks: list[Mark]) -> Incident:
-        rule = self._watches[finding.rule].rule
-        incident = _with(_raised(incident, finding, marks), signals=(*incident.signals, finding))
+    def _joined(self, incident: Incident, measurement: Measurement, marks: list[Mark]) -> Incident:
+        rule = self._detectors[measurement.rule].rule
+        incident = _with(_raised(incident, measurement, marks), signals=(*incident.signals, measurement))
         if not incident.opened_at and not rule.pending_minutes:
-            incident = _with(incident, opened_at=finding.until)
-        named = self._watches.get(incident.rule)
-        if named and named.rule.label == "any" != rule.label and self._share_a_subject(incident.why, finding):
-            window = incident.group, finding.since.timestamp(), finding.until.timestamp()
-            if 2 * len(self._watches[rule.name].flagged(*window)) > len(named.flagged(*window)):
+            incident = _with(incident, opened_at=measurement.until)
+        named = self._detectors.get(incident.rule)
+        if (
+            named
+            and named.rule.label == "any" != rule.label
+            and self._share_a_subject(incident.why, measurement)
+        ):
+            window = incident.group, measurement.since.timestamp(), measurement.until.timestamp()
+            if 2 * len(self._detectors[rule.name].flagged(*window)) > len(named.flagged(*window)):
                 incident = _with(incident, rule=rule.name)
         return incident
 
     def _review(self, index: int, at: float) -> None:
         incident, now = self._incidents[index], moment(at)
-        watches = [(self._watches[s.rule], s.group) for s in incident.signals if s.rule in self._watches]
-        finding = next(filter(None, (watch.hold(group, at, incident) for watch, group in watches)), None)
+        detectors = [
+            (self._detectors[s.rule], s.group) for s in incident.signals if s.rule in self._detectors
+        ]
+        measurement = next(
+            filter(None, (detector.hold(group, at, incident) for detector, group in detectors)), None
+        )
         gaps = (gap for source in incident.sources for gap in self._blind.get(source, ()))
-        is_blind = bool(watches) and any(gap.since <= at < gap.until for gap in gaps)
+        is_blind = bool(detectors) and any(gap.since <= at < gap.until for gap in gaps)
         # An incident whose rules are all gone ends at once.
-        quiet = timedelta(minutes=watches[0][0].rule.resolve_minutes if watches else 0)
-        if finding:
-            incident = self._continued(_raised(incident, finding, self._marks(finding)), finding)
+        quiet = timedelta(minutes=detectors[0][0].rule.resolve_minutes if detectors else 0)
+        if measurement:
+            incident = self._continued(_raised(incident, measurement, self._marks(measurement)), measurement)
         elif not incident.opened_at:
             self._active.remove(index)
             self._dropped.add(index)
@@ -207,27 +215,31 @@ class _Engine:
             self._active.remove(index)
         self._incidents[index] = _with(incident, blind=is_blind)
 
-    def _continued(self, incident: Incident, finding: Finding) -> Incident:
-        watch, at = self._watches[finding.rule], finding.until.timestamp()
-        if (finding.flagged, finding.minutes) > (incident.peak.flagged, incident.peak.minutes):
-            incident = _with(incident, peak=finding)
+    def _continued(self, incident: Incident, measurement: Measurement) -> Incident:
+        detector, at = self._detectors[measurement.rule], measurement.until.timestamp()
+        if (measurement.flagged, measurement.minutes) > (incident.peak.flagged, incident.peak.minutes):
+            incident = _with(incident, peak=measurement)
         if not incident.opened_at:
-            is_due = finding.until - incident.why.until >= timedelta(minutes=watch.rule.pending_minutes)
-            return _with(incident, opened_at=finding.until if is_due else None)
+            is_due = measurement.until - incident.why.until >= timedelta(
+                minutes=detector.rule.pending_minutes
+            )
+            return _with(incident, opened_at=measurement.until if is_due else None)
         # The yardstick is the first full window after the onset, and then each window that was called worse.
-        window = max(CALM_WINDOW, at - finding.since.timestamp())
+        window = max(CALM_WINDOW, at - measurement.since.timestamp())
         then = max(
             incident.started_at.timestamp() + window,
             incident.opened_at.timestamp(),
-            at - watch.rule.baseline_hours * HOUR / 2,
+            at - detector.rule.baseline_hours * HOUR / 2,
             *(worse.until.timestamp() for worse in incident.worsenings),
         )
-        before = len(watch.flagged(finding.group, then - window, then))
-        if then < at and finding.flagged >= _WORSE * max(before, incident.why.flagged, watch.rule.min_posts):
-            return _with(incident, worsenings=(*incident.worsenings, finding))
+        before = len(detector.flagged(measurement.group, then - window, then))
+        if then < at and measurement.flagged >= _WORSE * max(
+            before, incident.why.flagged, detector.rule.min_posts
+        ):
+            return _with(incident, worsenings=(*incident.worsenings, measurement))
         return incident
 
-    def _index(self, signal: Finding, index: int) -> None:
+    def _index(self, signal: Measurement, index: int) -> None:
         self._by_group[signal.group].append(index)
         if not self._incidents[index].resolved_at:
             self._covered[signal.rule, signal.group] = index
@@ -236,28 +248,34 @@ class _Engine:
         groups = groups.union(*map(groups_of, marks))
         return {index for group in groups for index in self._by_group.get(group, ())}
 
-    def _marks(self, signal: Finding, during: Finding | None = None) -> list[Mark]:
+    def _marks(self, signal: Measurement, during: Measurement | None = None) -> list[Mark]:
         window = during or signal
-        return self._watches[signal.rule].flagged(
+        return self._detectors[signal.rule].flagged(
             signal.group, window.since.timestamp(), window.until.timestamp()
         )
 
-    def _share_a_subject(self, one: Finding, other: Finding) -> bool:
-        watches = [self._watches.get(finding.rule) for finding in (one, other)]
-        return len({watch and subject_of(watch.rule) for watch in watches}) == 1
+    def _share_a_subject(self, one: Measurement, other: Measurement) -> bool:
+        detectors = [self._detectors.get(measurement.rule) for measurement in (one, other)]
+        return len({detector and subject_of(detector.rule) for detector in detectors}) == 1
 
 
-def _raised(incident: Incident, finding: Finding, marks: Sequence[Mark]) -> Incident:
+def _raised(incident: Incident, measurement: Measurement, marks: Sequence[Mark]) -> Incident:
     return _with(
         incident,
-        raised_at=finding.until,
+        raised_at=measurement.until,
         sources=tuple(sorted({*incident.sources, *(mark.source for mark in marks if mark.source)})),
     )
 
 
-def _rank(finding: Finding) -> int:
-    return _GROUPING_RANKS.get(finding.group.by, 0)
+def _rank(measurement: Measurement) -> int:
+    return _GROUPING_RANKS.get(measurement.group.by, 0)
 
 
-def _precedence(finding: Finding) -> tuple[object, ...]:
-    return finding.until, _rank(finding), -(finding.sigmas or finding.flagged), finding.rule, finding.group
+def _precedence(measurement: Measurement) -> tuple[object, ...]:
+    return (
+        measurement.until,
+        _rank(measurement),
+        -(measurement.sigmas or measurement.flagged),
+        measurement.rule,
+        measurement.group,
+    )

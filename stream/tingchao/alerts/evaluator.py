@@ -9,10 +9,10 @@ from functools import partial
 from pydantic import BaseModel
 
 from tingchao.alerts.engine import advance, rewind
-from tingchao.alerts.ledger import Ledger
+from tingchao.alerts.history import History
 from tingchao.alerts.outbox import TRIED_FOR
 from tingchao.alerts.paging import Pager
-from tingchao.alerts.past import Past
+from tingchao.alerts.recorder import IncidentRecorder
 from tingchao.alerts.settings import AlertSettings
 from tingchao.alerts.sources import sources_as_of
 from tingchao.alerts.survey import survey, tick_before
@@ -52,14 +52,14 @@ class Evaluator:
         self._announce = announce
         self._clock = clock
         self._started_at = clock()
-        self._ledger = Ledger(store, LIVE)
+        self._recorder = IncidentRecorder(store, LIVE)
         self._shelf = Shelf(store.state, "alerts", _Progress)
         self._progress = self._shelf.get("progress") or _Progress()
         self._rules: Sequence[Rule] = ()
-        self._past = Past(())
+        self._history = History(())
         self._evaluated_until = 0.0
         # The last evaluator may have died between deciding on a notice and queueing it.
-        for incident in self._ledger.incidents.values():
+        for incident in self._recorder.incidents.values():
             for index, notice in enumerate(incident.notices):
                 if self._started_at - notice.at < TRIED_FOR:
                     announce(incident, index)
@@ -78,14 +78,14 @@ class Evaluator:
         since = max(since, horizon)
 
         self._read([rule for rule in rules.values() if rule.enabled], written, horizon, since, until)
-        self._past.sources = sources_as_of(self._store.state, at)
-        account = advance(self._rules, self._past, self._incidents_as_of(since), since, until)
-        account = [self._ledger.with_waves(self._rules, incident, self._past) for incident in account]
-        self._ledger.revise(account, moment(since), moment(until))
+        self._history.sources = sources_as_of(self._store.state, at)
+        account = advance(self._rules, self._history, self._incidents_as_of(since), since, until)
+        account = [self._recorder.with_waves(self._rules, incident, self._history) for incident in account]
+        self._recorder.revise(account, moment(since), moment(until))
         self._evaluated_until = until
 
         silences = active_silences(self._store.state, at)
-        self._page(Pager(at, lateness, rules, self._settings.channels, silences, self._past))
+        self._page(Pager(at, lateness, rules, self._settings.channels, silences, self._history))
         self._shelf.put("progress", self._progress)
 
     def correct(self) -> None:
@@ -99,11 +99,11 @@ class Evaluator:
                 Filter(),
                 [self._rules],
                 (since, until),
-                sources=self._past.sources,
+                sources=self._history.sources,
                 known=self._incidents_as_of(since),
-                finish=partial(self._ledger.with_waves, self._rules),
+                finish=partial(self._recorder.with_waves, self._rules),
             )
-            self._ledger.correct(account, moment(since), moment(until))
+            self._recorder.correct(account, moment(since), moment(until))
             self._progress.uncorrected_hours = hours[len(stretch) :]
 
     def _hours_written(self, horizon: float) -> list[float]:
@@ -120,29 +120,29 @@ class Evaluator:
         self, rules: list[Rule], written: list[float], horizon: float, since: float, until: float
     ) -> None:
         if rules != self._rules:
-            self._rules, self._past = rules, Past(rules)
-            self._past.read(self._store, Filter(), horizon - self._past.depth, until)
+            self._rules, self._history = rules, History(rules)
+            self._history.read(self._store, Filter(), horizon - self._history.depth, until)
             return
-        oldest = horizon - self._past.depth
-        self._past.forget(oldest)
+        oldest = horizon - self._history.depth
+        self._history.forget(oldest)
         for hour in written:
             if oldest - HOUR < hour < horizon:
-                self._past.read(self._store, Filter(), hour, hour + HOUR)
-        self._past.read(self._store, Filter(), max(oldest, min(since, self._evaluated_until)), until)
+                self._history.read(self._store, Filter(), hour, hour + HOUR)
+        self._history.read(self._store, Filter(), max(oldest, min(since, self._evaluated_until)), until)
 
     def _incidents_as_of(self, at: float) -> list[Incident]:
         return rewind(
-            (one for one in self._ledger.incidents.values() if self._past.reaches(one, at)), moment(at)
+            (one for one in self._recorder.incidents.values() if self._history.reaches(one, at)), moment(at)
         )
 
     def _page(self, pager: Pager) -> None:
         # Started together with the crawlers, it would otherwise report the time that they were off.
         is_starting = pager.now - self._started_at < _CRAWLER_START
-        for incident in list(self._ledger.incidents.values()):
+        for incident in list(self._recorder.incidents.values()):
             if is_starting and incident.why.kind == "source-silent":
                 continue
             if pager.noticed(incident) is not incident:
-                noticed = self._ledger.amend(incident, pager.noticed)
+                noticed = self._recorder.amend(incident, pager.noticed)
                 for index in range(len(incident.notices), len(noticed.notices)):
                     self._announce(noticed, index)
                     news = noticed.notices[index].news

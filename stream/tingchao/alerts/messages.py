@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Self
 
+from tingchao.alerts.notifier import Message
 from tingchao.alerts.settings import AlertSettings
-from tingchao.core.finding import Group, Language
 from tingchao.core.incident import Incident, News
-from tingchao.core.notifier import Message
+from tingchao.core.measurement import Group, Language
 from tingchao.core.store import Tally
 
 _INCIDENTS_IN_DIGEST = 5

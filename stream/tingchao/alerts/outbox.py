@@ -8,9 +8,9 @@ from typing import Final, Literal
 from prometheus_client import Counter
 from pydantic import BaseModel
 
+from tingchao.alerts.notifier import Message, Undelivered
 from tingchao.alerts.notifiers import Channel
 from tingchao.core.clock import Clock, Moment, now
-from tingchao.core.notifier import Message, Undelivered
 from tingchao.core.state import Shelf, State
 
 logger = logging.getLogger(__name__)

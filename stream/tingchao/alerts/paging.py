@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from tingchao.alerts.past import Past
+from tingchao.alerts.history import History
 from tingchao.core.incident import Incident, News, Notice
 from tingchao.core.rules import Rule, Silence
 
@@ -18,7 +18,7 @@ class Pager:
     rules: Mapping[str, Rule]
     channels: Collection[str]
     silences: Iterable[Silence]
-    past: Past
+    history: History
 
     def noticed(self, incident: Incident) -> Incident:
         """The incident with one more notice, if one is due."""
@@ -53,7 +53,7 @@ class Pager:
         """It has only just opened or, found late in a backlog or an import, it is still going on."""
         lately = (self.now - self.lateness).timestamp(), self.now.timestamp()
         return self._is_recent(incident.opened_at) or any(
-            self.past.watch(rule).is_going_on(signal.group, *lately, incident)
+            self.history.detector(rule).is_going_on(signal.group, *lately, incident)
             for signal in incident.signals
             if (rule := self.rules.get(signal.rule)) and rule.enabled
         )

@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import partial
 
 from tingchao.alerts.engine import rewind
-from tingchao.alerts.ledger import Ledger
+from tingchao.alerts.recorder import IncidentRecorder
 from tingchao.alerts.survey import stored_period, survey
 from tingchao.alerts.timeline import moment
 from tingchao.core.filter import Filter
@@ -19,15 +19,15 @@ def record_incidents(
 ) -> list[Incident]:
     """Work them out, again, from `since` to the run's last post. Returns those that would have paged."""
     store.refresh()
-    ledger = Ledger(store, run)
+    recorder = IncidentRecorder(store, run)
     if period := stored_period(store, Filter(run=run, since=since)):
         start, end = map(moment, period)
-        known = rewind(ledger.incidents.values(), start) if since else []
-        finish = partial(ledger.with_waves, rules)
+        known = rewind(recorder.incidents.values(), start) if since else []
+        finish = partial(recorder.with_waves, rules)
         (account,) = survey(store, Filter(run=run), [rules], period, known=known, finish=finish)
-        ledger.revise(account, start, end)
-        # The ledger also keeps what the analyst marked under other rules.
+        recorder.revise(account, start, end)
+        # The recorder also keeps what the analyst marked under other rules.
         found = {incident.why for incident in account if incident.would_page}
-        paging = (incident for incident in ledger.incidents.values() if incident.why in found)
+        paging = (incident for incident in recorder.incidents.values() if incident.why in found)
         return sorted(paging, key=lambda incident: (incident.opened_at, incident.group))
     return []

@@ -16,7 +16,7 @@ from pydantic import (
 )
 
 from tingchao.core.filter import RunName
-from tingchao.core.finding import Language
+from tingchao.core.measurement import Language
 from tingchao.core.rules import DEFAULT_RULES, Rule
 
 _Address = Annotated[str, Field(pattern=r"^[!-?A-~]+@[!-?A-~]+$")]

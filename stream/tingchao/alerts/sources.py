@@ -6,9 +6,9 @@ from math import inf
 from typing import NamedTuple
 
 from tingchao.alerts.timeline import MINUTE, moment
-from tingchao.core.finding import Finding, Group
 from tingchao.core.health import SourceHealth, source_health
 from tingchao.core.incident import Incident
+from tingchao.core.measurement import Group, Measurement
 from tingchao.core.rules import Rule
 from tingchao.core.state import State
 from tingchao.core.store import Mark
@@ -34,7 +34,7 @@ def blind_gaps(health: SourceHealth) -> list[Gap]:
     ]
 
 
-class SourceWatch:
+class SourceDetector:
     def __init__(self, rule: Rule, sources: Sources) -> None:
         self.rule = rule
         # Each gap, with the time from which it is too long.
@@ -52,30 +52,30 @@ class SourceWatch:
                 if (at := max(overdue_at, since)) < min(until, gap.until):
                     yield at, group
 
-    def fire(self, group: Group, at: float, not_before: float = 0) -> Finding | None:
+    def fire(self, group: Group, at: float, not_before: float = 0) -> Measurement | None:
         gaps = (gap for overdue_at, gap in self._gaps.get(group, ()) if overdue_at <= at < gap.until)
-        return next((self._finding(group, gap.since, at, cause=gap.cause) for gap in gaps), None)
+        return next((self._measurement(group, gap.since, at, cause=gap.cause) for gap in gaps), None)
 
-    def hold(self, group: Group, at: float, incident: Incident) -> Finding | None:
+    def hold(self, group: Group, at: float, incident: Incident) -> Measurement | None:
         return self.fire(group, at)
 
     def is_going_on(self, group: Group, since: float, until: float, incident: Incident) -> bool:
         return self.fire(group, until) is not None
 
-    def explain(self, group: Group, at: float) -> Finding:
+    def explain(self, group: Group, at: float) -> Measurement:
         since = at - self.rule.window_minutes[0] * MINUTE
-        return self.fire(group, at) or self._finding(group, since, at, unmet=("window_minutes",))
+        return self.fire(group, at) or self._measurement(group, since, at, unmet=("window_minutes",))
 
     def flagged(self, group: Group, since: float, until: float) -> list[Mark]:
         return []
 
-    def onset(self, finding: Finding, not_before: float) -> float:
-        return finding.since.timestamp()
+    def onset(self, measurement: Measurement, not_before: float) -> float:
+        return measurement.since.timestamp()
 
-    def _finding(
+    def _measurement(
         self, group: Group, since: float, until: float, cause: str | None = None, unmet: tuple[str, ...] = ()
-    ) -> Finding:
-        return Finding(
+    ) -> Measurement:
+        return Measurement(
             rule=self.rule.name,
             kind=self.rule.kind,
             group=group,

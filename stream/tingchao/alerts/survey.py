@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 
 from tingchao.alerts.engine import TICK, advance
-from tingchao.alerts.past import READING_STEP, Past
+from tingchao.alerts.history import READING_STEP, History
 from tingchao.alerts.sources import Sources
 from tingchao.alerts.timeline import moment
 from tingchao.core.filter import Filter
@@ -30,27 +30,27 @@ def survey(
     *,
     sources: Sources | None = None,
     known: Iterable[Incident] = (),
-    finish: Callable[[Incident, Past], Incident] = lambda incident, past: incident,
+    finish: Callable[[Incident, History], Incident] = lambda incident, history: incident,
 ) -> list[list[Incident]]:
     """For each set of rules, its incidents at the end of the period, given those `known` at its start.
 
     `finish` sees each incident while its posts are still in memory.
     """
     since, until = period
-    past = Past([rule for rules in candidates for rule in rules if rule.enabled], sources)
-    past.read(store, scope, since - past.depth, since)
+    history = History([rule for rules in candidates for rule in rules if rule.enabled], sources)
+    history.read(store, scope, since - history.depth, since)
     recent = [list(known) for _ in candidates]
     forgotten: list[list[Incident]] = [[] for _ in candidates]
     while since < until:
         end = min(until, since + READING_STEP)
-        has_posts = past.read(store, scope, since, end)
+        has_posts = history.read(store, scope, since, end)
         for index, rules in enumerate(candidates):
             incidents = [
-                finish(incident, past) for incident in advance(rules, past, recent[index], since, end)
+                finish(incident, history) for incident in advance(rules, history, recent[index], since, end)
             ]
-            recent[index] = [incident for incident in incidents if past.reaches(incident, end)]
-            forgotten[index] += (incident for incident in incidents if not past.reaches(incident, end))
-        past.forget(end - past.depth)
+            recent[index] = [incident for incident in incidents if history.reaches(incident, end)]
+            forgotten[index] += (incident for incident in incidents if not history.reaches(incident, end))
+        history.forget(end - history.depth)
         since = end
         if not has_posts and not any(recent):
             rest = stored_period(store, scope.but(since=moment(end), until=moment(until)))

@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Final, NamedTuple
 
 from tingchao.core.clock import BEIJING
-from tingchao.core.finding import Group
+from tingchao.core.measurement import Group
 from tingchao.core.store import Mark
 
 # Inside the engine, times are epoch seconds.

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, computed_field
 from tingchao.core.clock import Clock, Moment, now
 from tingchao.core.errors import TingchaoError
 from tingchao.core.filter import Filter
-from tingchao.core.finding import Finding, Group
+from tingchao.core.measurement import Group, Measurement
 from tingchao.core.record import LIVE
 from tingchao.core.rules import Silence, family_of
 from tingchao.core.state import Shelf, State
@@ -36,9 +36,9 @@ class Incident(BaseModel):
     run: str = LIVE
     rule: str  # the narrowest rule that accounts for most of the flagged posts
     shadow: bool = False
-    signals: tuple[Finding, ...]  # why each rule and group joined; the first is why the incident began
-    peak: Finding
-    worsenings: tuple[Finding, ...] = ()
+    signals: tuple[Measurement, ...]  # why each rule and group joined; the first is why the incident began
+    peak: Measurement
+    worsenings: tuple[Measurement, ...] = ()
     topics: tuple[str, ...] = ()  # those of most of the flagged posts
     sources: tuple[str, ...] = ()  # the live sources that brought them
 
@@ -57,7 +57,7 @@ class Incident(BaseModel):
         return f"{self.run}/{self.id}"
 
     @property
-    def why(self) -> Finding:
+    def why(self) -> Measurement:
         return self.signals[0]
 
     @property

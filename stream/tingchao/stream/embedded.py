@@ -40,7 +40,7 @@ COMMIT;
 """
 
 
-class Entry(NamedTuple):
+class QueuedPost(NamedTuple):
     position: int
     run: str
     appended_at: float
@@ -83,16 +83,16 @@ class SqliteLog:
             appended, done = _positions(db, lane)
         return appended - done
 
-    def next_batch(self, lane: Lane, limits: BatchLimits) -> list[Entry]:
+    def next_batch(self, lane: Lane, limits: BatchLimits) -> list[QueuedPost]:
         """The oldest entries, once they fill the token budget or have waited out the deadline."""
-        batch: list[Entry] = []
+        batch: list[QueuedPost] = []
         tokens = 0
         with self._connection() as db:
             for position, run, appended_at, body in db.execute(
                 "SELECT position, run, appended_at, post FROM entries WHERE lane = ? ORDER BY position",
                 (lane,),
             ):
-                batch.append(Entry(position, run, appended_at, _POST.validate_json(body)))
+                batch.append(QueuedPost(position, run, appended_at, _POST.validate_json(body)))
                 tokens += tokens_of(batch[-1].post)
                 if tokens >= limits.tokens:
                     return batch

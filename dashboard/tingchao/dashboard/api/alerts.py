@@ -9,8 +9,8 @@ from tingchao.core import incident as cases
 from tingchao.core import rules
 from tingchao.core.clock import Moment
 from tingchao.core.filter import RunName
-from tingchao.core.finding import Finding
 from tingchao.core.incident import Incident, Judgement
+from tingchao.core.measurement import Measurement
 from tingchao.core.record import LIVE
 from tingchao.core.rules import Rule, Silence
 from tingchao.dashboard.api.parameters import TheBackend, TheScope
@@ -39,10 +39,10 @@ def get_incident(incident: TheIncident) -> Incident:
 
 
 @router.get("/incidents/{id}/explanation")
-def explain_incident(backend: TheBackend, incident: TheIncident, at: Moment) -> Finding:
+def explain_incident(backend: TheBackend, incident: TheIncident, at: Moment) -> Measurement:
     """What its rule, as it is now, sees in its group at that moment."""
     rule = rules.find_rule(backend.store.state, incident.why.rule)
-    return backend.hindsight.explain(rule, incident.group, at, incident.run)
+    return backend.backtester.explain(rule, incident.group, at, incident.run)
 
 
 @router.post("/incidents/{id}/acknowledgement")

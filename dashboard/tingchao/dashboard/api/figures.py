@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query
 from pydantic import Field
 from starlette.responses import HTMLResponse
 
-from tingchao.core.finding import Language
+from tingchao.core.measurement import Language
 from tingchao.core.runs import Run, list_runs
 from tingchao.dashboard.api.parameters import TheBackend, TheScope, resolve
 from tingchao.dashboard.queries import phrases, posts, sources, stance, summary, timeline, topics

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from tingchao.core.backtest import Trial
 from tingchao.core.clock import floor_time
 from tingchao.core.filter import Filter
-from tingchao.core.finding import Finding
-from tingchao.core.hindsight import Trial
 from tingchao.core.incident import Incident, list_incidents
+from tingchao.core.measurement import Measurement
 from tingchao.core.record import LIVE
 from tingchao.core.rules import Rule
 from tingchao.dashboard.backend import LEISURELY, LIVELY, Backend, shared
@@ -18,7 +18,7 @@ from tingchao.dashboard.queries.scope import MINUTE
 class Event:
     at: datetime
     kind: str
-    finding: Finding | None = None
+    measurement: Measurement | None = None
 
 
 @dataclass
@@ -57,7 +57,7 @@ def history(incident: Incident) -> list[Event]:
     if incident.opened_at:
         events.append(Event(incident.opened_at, "opened", incident.why))
     events += (Event(signal.until, "joined", signal) for signal in incident.signals[1:])
-    events += (Event(finding.until, "worse", finding) for finding in incident.worsenings)
+    events += (Event(measurement.until, "worse", measurement) for measurement in incident.worsenings)
     events += (Event(notice.at, "paged") for notice in incident.notices)
     for kind, at in (("acknowledged", incident.acknowledged_at), ("resolved", incident.resolved_at)):
         if at:
@@ -79,5 +79,5 @@ def surroundings(backend: Backend, incident: Incident) -> Filter:
 def backtest(backend: Backend, candidate: Rule, current: Rule | None, where: Filter) -> Backtest:
     # A rule that is off, or in shadow, is tried as if it paged.
     rules = [rule.but(enabled=True, shadow=False) for rule in (candidate, current) if rule]
-    trials = backend.hindsight.backtest([[rule] for rule in rules], where)
+    trials = backend.backtester.backtest([[rule] for rule in rules], where)
     return Backtest(current=trials[1] if current else None, candidate=trials[0])

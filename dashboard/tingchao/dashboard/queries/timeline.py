@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby
 
+from tingchao.core.backtest import BandPoint
 from tingchao.core.filter import Filter
-from tingchao.core.hindsight import BandPoint
 from tingchao.core.record import LIVE
 from tingchao.core.store import Tally
 from tingchao.dashboard.backend import LEISURELY, Backend, shared
@@ -83,7 +83,7 @@ def _band(backend: Backend, scope: Scope) -> dict[datetime, BandPoint]:
     # A baseline belongs to a topic or a conversation, and says nothing of a search or a label within it.
     if scope.where != subject_of(scope.where).but(since=scope.where.since, until=scope.where.until):
         return {}
-    return {point.start: point for point in backend.hindsight.band(scope.where, scope.step)}
+    return {point.start: point for point in backend.backtester.band(scope.where, scope.step)}
 
 
 @shared(LEISURELY)

@@ -10,13 +10,14 @@ from tingchao.core.clock import Clock
 from tingchao.core.errors import BadRecord
 from tingchao.core.post import Post
 from tingchao.core.topics import Topic
-from tingchao.ingest.door import Door, Draft
+from tingchao.ingest.anonymiser import Anonymiser
+from tingchao.ingest.door import Draft
 from tingchao.ingest.sources.fetching import Fetcher
 
 
 @dataclass(slots=True)
 class Context:
-    door: Door
+    anonymiser: Anonymiser
     http: Fetcher
     clock: Clock
     watched_topics: Callable[[], Iterable[Topic]]
@@ -27,7 +28,7 @@ class Context:
         """The draft as an anonymous post. None where it is unusable, which is counted and logged."""
         draft.crawled_at = draft.crawled_at or self.clock()
         try:
-            return self.door.admit(draft)
+            return self.anonymiser.admit(draft)
         except BadRecord as reason:
             self.rejected[str(reason)] += 1
             return None

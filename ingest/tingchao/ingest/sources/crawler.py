@@ -19,14 +19,14 @@ from tingchao.core.log import Log
 from tingchao.core.source import Page, Refused, Throttled
 from tingchao.core.state import State, hold_lease
 from tingchao.core.topics import watched_topics
-from tingchao.ingest.door import Door
+from tingchao.ingest.anonymiser import Anonymiser
 from tingchao.ingest.sources.context import Context, fingerprint
 from tingchao.ingest.sources.fetching import Fetcher
 from tingchao.ingest.sources.kinds import open_source
+from tingchao.ingest.sources.poll_state import PollState, poll_states
 from tingchao.ingest.sources.reporting import HealthReporter
 from tingchao.ingest.sources.secret import Secret
 from tingchao.ingest.sources.settings import SourceSettings
-from tingchao.ingest.sources.standing import Standing, standings
 
 logger = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ _REQUESTS = Counter("tingchao_source_requests", "HTTP requests of a source", ["s
 
 
 @dataclass(slots=True)
-class Haul:
+class PollResult:
     """What came of one poll."""
 
     posts: int = 0
@@ -72,9 +72,9 @@ class Crawler:
         self._health = HealthReporter(state, settings.name, settings.interval_seconds, clock)
         self._holder = uuid.uuid4().hex
         self._renew_at = clock()
-        self._standing = Standing()
+        self._poll_state = PollState()
 
-    def poll(self, *, early_seconds: float = 0.0) -> Haul | None:
+    def poll(self, *, early_seconds: float = 0.0) -> PollResult | None:
         """None unless it was this process's turn, or nearly so. Raises `Outage` only for the store."""
         setup = fingerprint(self._voice_key, _spelled_out(self.settings))
         if not self._is_due(setup, early_seconds) or not self._hold_lease(LEASE):
@@ -86,56 +86,60 @@ class Crawler:
             self._hold_lease(timedelta(0))
 
     def _is_due(self, setup: str, early_seconds: float) -> bool:
-        self._standing = standings(self._state).get(self.settings.name) or Standing()
-        return self._standing.is_due(setup, self._now() + early_seconds)
+        self._poll_state = poll_states(self._state).get(self.settings.name) or PollState()
+        return self._poll_state.is_due(setup, self._now() + early_seconds)
 
-    def _take_turn(self, setup: str) -> Haul:
-        haul, standing, started = Haul(), self._standing, self._now()
-        standing.setup = setup
+    def _take_turn(self, setup: str) -> PollResult:
+        result, poll_state, started = PollResult(), self._poll_state, self._now()
+        poll_state.setup = setup
         try:
             with closing(Fetcher(self._await_turn)) as http:
-                self._gather(self._context(http), haul)
+                self._gather(self._context(http), result)
         except _Interrupted:
-            return haul
+            return result
         except Refused as refusal:
-            standing.refused_setups.append(setup)
+            poll_state.refused_setups.append(setup)
             command = f"tingchao crawl --resume {shlex.quote(self.settings.name)}"
             self._health.report("blind", f"{refusal}. Stopped until its settings change, or `{command}`")
         except TingchaoError as failure:
             self._back_off(failure)
         else:
-            self._standing = Standing(pace=standing.pace, due_at=started + self.settings.interval_seconds)
-            self._health.report("capped" if standing.missed else "ok", standing.missed or "")
-        self._save_standing()
-        return haul
+            self._poll_state = PollState(
+                pace=poll_state.pace, due_at=started + self.settings.interval_seconds
+            )
+            self._health.report("capped" if poll_state.missed else "ok", poll_state.missed or "")
+        self._save_poll_state()
+        return result
 
     def _context(self, http: Fetcher) -> Context:
         return Context(
-            door=Door(self._voice_key, source=self.settings.name, topic=self.settings.topic),
+            anonymiser=Anonymiser(self._voice_key, source=self.settings.name, topic=self.settings.topic),
             http=http,
             clock=self._clock,
             watched_topics=lambda: watched_topics(self._state).all().values(),
             key=self._voice_key,
         )
 
-    def _gather(self, context: Context, haul: Haul) -> None:
+    def _gather(self, context: Context, result: PollResult) -> None:
         prefix = f"{self.settings.name}/"
         stored = self._state.read_all(_CURSORS, prefix)
         cursors = {name.removeprefix(prefix): json.loads(body)["at"] for name, body in stored.items()}
         try:
             for page in open_source(self.settings, context).poll(cursors):
                 self._commit(page, stored)
-                haul.posts += len(page.posts)
-                self._standing.missed = self._standing.missed or page.missed
+                result.posts += len(page.posts)
+                self._poll_state.missed = self._poll_state.missed or page.missed
                 if self._stop.is_set():
                     raise _Interrupted
         finally:
-            haul.rejected = context.rejected.total()
-            _REJECTS.labels(self.settings.name).inc(haul.rejected)
+            result.rejected = context.rejected.total()
+            _REJECTS.labels(self.settings.name).inc(result.rejected)
             for reason, count in context.rejected.most_common(3):
                 logger.warning("%s set aside %d: %s", self.settings.name, count, reason)
-        if haul.rejected > haul.posts and not self._standing.missed:
-            self._standing.missed = f"most of what came is unusable: {context.rejected.most_common(1)[0][0]}"
+        if result.rejected > result.posts and not self._poll_state.missed:
+            self._poll_state.missed = (
+                f"most of what came is unusable: {context.rejected.most_common(1)[0][0]}"
+            )
 
     def _commit(self, page: Page, stored: dict[str, str]) -> None:
         """Posts first, cursors second: a crash in between repeats a page, and never skips one."""
@@ -156,7 +160,7 @@ class Crawler:
         self._health.note_progress(max((post.created_at for post in page.posts), default=None))
 
     def _await_turn(self) -> None:
-        pace, limit = self._standing.pace, self.settings.rate_limit
+        pace, limit = self._poll_state.pace, self.settings.rate_limit
         delay = pace.delay(limit, self._now())
         if delay > _LONGEST_SLEEP:
             raise Throttled("it is waiting out its rate limit", delay)
@@ -164,14 +168,14 @@ class Crawler:
             raise _Interrupted
         self._keep_lease()
         pace.spend(limit, self._now())
-        self._save_standing()  # before the request, which counts even if this process dies during it
+        self._save_poll_state()  # before the request, which counts even if this process dies during it
         _REQUESTS.labels(self.settings.name).inc()
 
     def _back_off(self, failure: TingchaoError) -> None:
-        pause = self._standing.pause_after(failure, self.settings.interval_seconds)
-        self._standing.due_at = self._now() + pause
+        pause = self._poll_state.pause_after(failure, self.settings.interval_seconds)
+        self._poll_state.due_at = self._now() + pause
         if isinstance(failure, Throttled):
-            self._standing.pace.pause_until(self.settings.rate_limit, self._standing.due_at)
+            self._poll_state.pace.pause_until(self.settings.rate_limit, self._poll_state.due_at)
         self._health.report("throttled" if isinstance(failure, Throttled) else "blind", str(failure), pause)
 
     def _hold_lease(self, duration: timedelta) -> bool:
@@ -182,8 +186,8 @@ class Crawler:
         if self._clock() >= self._renew_at and not self._hold_lease(LEASE):
             raise _Interrupted
 
-    def _save_standing(self) -> None:
-        standings(self._state).put(self.settings.name, self._standing)
+    def _save_poll_state(self) -> None:
+        poll_states(self._state).put(self.settings.name, self._poll_state)
 
     def _now(self) -> float:
         return self._clock().timestamp()

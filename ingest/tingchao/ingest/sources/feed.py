@@ -118,7 +118,7 @@ def _redirected(url: str, location: str) -> str:
 def _entries(reply: Reply) -> list[Any]:
     if b"<!ENTITY" in reply.body:
         raise Outage("the feed declares XML entities, which can swell without limit")
-    # As a stream: feedparser would take bytes for the name of a file. The door strips all markup later.
+    # As a stream: feedparser would take bytes for the name of a file. The anonymiser strips markup later.
     stream, headers = io.BytesIO(reply.body), {"content-type": reply.headers.get("content-type", "")}
     try:
         feed = feedparser.parse(

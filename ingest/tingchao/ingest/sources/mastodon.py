@@ -12,7 +12,7 @@ from tingchao.core.source import Page, Refused
 from tingchao.ingest.door import Draft
 from tingchao.ingest.sources.context import Context, address_id
 from tingchao.ingest.sources.fetching import Reply
-from tingchao.ingest.sources.rota import in_turn
+from tingchao.ingest.sources.round_robin import in_turn
 from tingchao.ingest.sources.settings import MastodonSettings
 
 PAGE_SIZE: Final = 40

@@ -6,18 +6,18 @@ from tingchao.core.errors import BadRecord
 from tingchao.core.log import Log
 from tingchao.core.receipt import Problem, Receipt
 from tingchao.core.store import Store
-from tingchao.ingest.door import Door
+from tingchao.ingest.anonymiser import Anonymiser
 from tingchao.ingest.layouts import draft_of
 
 
-def accept_rows(rows: Iterable[object], door: Door, store: Store, log: Log) -> Receipt:
+def accept_rows(rows: Iterable[object], anonymiser: Anonymiser, store: Store, log: Log) -> Receipt:
     """Returns once the good rows are durable. After an `Outage`, the sender repeats them all."""
     receipt = Receipt()
     posts = []
     for number, row in enumerate(rows, 1):
         try:
             if draft := draft_of(row):
-                posts.append(door.admit(draft))
+                posts.append(anonymiser.admit(draft))
             else:
                 receipt.skipped += 1
         except BadRecord as reason:

@@ -12,9 +12,9 @@ from tingchao.core.source import Page
 from tingchao.core.topics import Watchlist
 from tingchao.ingest.sources.context import Context
 from tingchao.ingest.sources.growth import Growth
-from tingchao.ingest.sources.rota import Listing, in_turn
+from tingchao.ingest.sources.listing import ListingCursor, ListingPage, Position, walk
+from tingchao.ingest.sources.round_robin import Listing, in_turn
 from tingchao.ingest.sources.settings import WeiboSettings
-from tingchao.ingest.sources.trail import Leaf, Position, Trail, walk
 from tingchao.ingest.sources.weibo_items import Comment, Status, exactly_timed
 from tingchao.ingest.sources.weibo_site import WeiboSite
 
@@ -23,7 +23,7 @@ _COMMENTS_UNDER = "comments under "
 _HIDDEN_SHARE = 0.2  # Weibo's count includes comments that it shows to no one
 
 
-class _Thread(Trail):
+class _Thread(ListingCursor):
     topics: tuple[str, ...] | None = None  # None until the post itself has been read
     counted: int | None = None  # Weibo's count when the comments were last read by heat
 
@@ -65,14 +65,14 @@ class WeiboSource:
         return {keyword: () if self._settings.topic else (keyword,) for keyword in self._settings.keywords}
 
     def _search(self, name: str, cursor: object, keyword: str, topics: tuple[str, ...]) -> Iterator[Page]:
-        def fetch(position: Position) -> Leaf[Status]:
+        def fetch(position: Position) -> ListingPage[Status]:
             leaf = self._site.newest_posts(keyword, position)
             self._sight(leaf.items, topics)
             return leaf
 
         since = self._context.clock() - timedelta(hours=self._settings.lookback_hours)
-        trail = Trail.model_validate(cursor) if cursor else Trail(since=since)
-        yield from walk(name, _stepped_back(trail), fetch, partial(self._whole_post, topics=topics))
+        progress = ListingCursor.model_validate(cursor) if cursor else ListingCursor(since=since)
+        yield from walk(name, _stepped_back(progress), fetch, partial(self._whole_post, topics=topics))
         if self._settings.follow_threads:
             # A new post has no comments yet. By the time it has, it is on this list, or being reposted.
             self._sight(self._site.hottest_posts(keyword), topics)
@@ -81,7 +81,7 @@ class WeiboSource:
         now = self._context.clock()
         for status in filter(None, (each for s in statuses for each in (s, s.retweeted_status))):
             try:
-                post = self._context.door.admit(replace(status.draft(), crawled_at=now))
+                post = self._context.anonymiser.admit(replace(status.draft(), crawled_at=now))
             except BadRecord:
                 continue  # such as the deleted original of a repost
             if post.comments:
@@ -100,7 +100,7 @@ class WeiboSource:
         first, total = self._site.newest_comments(post_id, ())
         self._growth.count(post_id, total, self._context.clock())
 
-        def fetch(position: Position) -> Leaf[Comment]:
+        def fetch(position: Position) -> ListingPage[Comment]:
             return self._site.newest_comments(post_id, position).leaf if position else first
 
         if first.items:
@@ -143,8 +143,8 @@ class WeiboSource:
         return self._watchlist.topics_of(replace(post, topics=topics))
 
 
-def _stepped_back(trail: Trail) -> Trail:
+def _stepped_back(progress: ListingCursor) -> ListingCursor:
     """Resume a page early: posts that were deleted meanwhile have pulled unread ones up."""
-    if trail.position:
-        trail.position = (max(trail.position[0] - 1, 1),)
-    return trail
+    if progress.position:
+        progress.position = (max(progress.position[0] - 1, 1),)
+    return progress

@@ -10,9 +10,9 @@ from pydantic import BaseModel
 from tingchao.core.errors import BadRecord, Outage, TingchaoError
 from tingchao.core.source import Page, Refused, Throttled
 from tingchao.ingest.sources.context import Context
-from tingchao.ingest.sources.rota import Listing, in_turn
+from tingchao.ingest.sources.listing import ListingCursor, ListingPage, Position, walk
+from tingchao.ingest.sources.round_robin import Listing, in_turn
 from tingchao.ingest.sources.settings import WeiboApiSettings
-from tingchao.ingest.sources.trail import Leaf, Position, Trail, walk
 from tingchao.ingest.sources.weibo_items import Comment, Several, Status
 from tingchao.ingest.times import read_time
 
@@ -25,8 +25,8 @@ _NOT_PERMITTED = {10004, 10005, 10006, 10014, 21335}
 _GONE = {20003, 20101}
 _SEARCH_PAGES = 20  # of one query
 
-Entry = Status | Comment
-Fetch = Callable[[Trail, Position], Leaf[Entry]]
+StatusOrComment = Status | Comment
+Fetch = Callable[[ListingCursor, Position], ListingPage[StatusOrComment]]
 
 
 class _Answer(BaseModel):
@@ -51,38 +51,52 @@ class WeiboApiSource:
         since = self._context.clock() - timedelta(hours=settings.lookback_hours)
         listings: dict[str, Listing] = {}
 
-        def add(name: str, fetch: Fetch, start: Trail, topics: tuple[str, ...] = ()) -> None:
-            trail = Trail.model_validate(cursors.get(name, start))
-            listings[name] = partial(self._read, name, trail, fetch, topics)
+        def add(name: str, fetch: Fetch, start: ListingCursor, topics: tuple[str, ...] = ()) -> None:
+            progress = ListingCursor.model_validate(cursors.get(name, start))
+            listings[name] = partial(self._read, name, progress, fetch, topics)
 
         for timeline in settings.timelines:
-            add(f"{timeline} timeline", partial(self._by_id, _TIMELINES[timeline], {}), Trail(since=since))
+            add(
+                f"{timeline} timeline",
+                partial(self._by_id, _TIMELINES[timeline], {}),
+                ListingCursor(since=since),
+            )
         for post_id in settings.posts:
-            add(f"comments under {post_id}", partial(self._by_id, "comments/show", {"id": post_id}), Trail())
+            add(
+                f"comments under {post_id}",
+                partial(self._by_id, "comments/show", {"id": post_id}),
+                ListingCursor(),
+            )
         for keyword in settings.keywords:
             topics = () if settings.topic else (keyword,)
-            add(f"search for {keyword}", partial(self._by_time, keyword), Trail(since=since), topics)
+            add(f"search for {keyword}", partial(self._by_time, keyword), ListingCursor(since=since), topics)
         return in_turn(listings, cursors)
 
-    def _read(self, name: str, trail: Trail, fetch: Fetch, topics: tuple[str, ...]) -> Iterator[Page]:
+    def _read(
+        self, name: str, progress: ListingCursor, fetch: Fetch, topics: tuple[str, ...]
+    ) -> Iterator[Page]:
         try:
             yield from walk(
-                name, trail, partial(fetch, trail), lambda e: self._context.admit(e.draft(topics))
+                name, progress, partial(fetch, progress), lambda e: self._context.admit(e.draft(topics))
             )
         except _Gone:
             yield Page(missed=f"{name}: it is deleted or private. Take it out of the settings")
 
-    def _by_id(self, path: str, query: Mapping[str, str], trail: Trail, position: Position) -> Leaf[Entry]:
-        bounds = {"since_id": trail.reached, "max_id": position[0] if position else 0}
+    def _by_id(
+        self, path: str, query: Mapping[str, str], progress: ListingCursor, position: Position
+    ) -> ListingPage[StatusOrComment]:
+        bounds = {"since_id": progress.reached, "max_id": position[0] if position else 0}
         answer = self._get(self._settings.url, path, {**query, **bounds})
-        entries: list[Entry] = [*answer.statuses, *answer.comments]
+        entries: list[StatusOrComment] = [*answer.statuses, *answer.comments]
         numbers = [entry.number for entry in entries if entry.number and not entry.is_pinned]
         # Pages come short where Weibo hides a post, so only these two signs mean the end.
         if not numbers or answer.next_cursor == 0:
-            return Leaf(entries, None)
-        return Leaf(entries, (min(numbers) - 1,))  # max_id is inclusive
+            return ListingPage(entries, None)
+        return ListingPage(entries, (min(numbers) - 1,))  # max_id is inclusive
 
-    def _by_time(self, keyword: str, trail: Trail, position: Position) -> Leaf[Entry]:
+    def _by_time(
+        self, keyword: str, progress: ListingCursor, position: Position
+    ) -> ListingPage[StatusOrComment]:
         """A query gives 1,000 posts at most, so each page is asked for as a new query with an earlier end."""
         end, page = position or (int(self._context.clock().timestamp()) + 1, 1)
         # Left on, `dup` and `antispam` would hide the copied posts that a pile-on consists of.
@@ -93,8 +107,8 @@ class WeiboApiSource:
         except BadRecord:
             earlier = end
         if earlier < end:
-            return Leaf(statuses, (earlier, 1))
-        return Leaf(statuses, (end, page + 1), is_deepest=page >= _SEARCH_PAGES)
+            return ListingPage(statuses, (earlier, 1))
+        return ListingPage(statuses, (end, page + 1), is_deepest=page >= _SEARCH_PAGES)
 
     def _get(self, server: object, path: str, query: Mapping[str, Any]) -> _Answer:
         url = f"{str(server).rstrip('/')}/2/{path}.json"

@@ -21,7 +21,7 @@ Several = Annotated[list[_Element], BeforeValidator(lambda value: value or [])]
 
 
 class Item(BaseModel):
-    """Fields are left untyped: the door judges them, so that one odd item does not cost the page."""
+    """Fields are left untyped: the anonymiser checks them, so that one odd item does not cost the page."""
 
     id: Any = None
     created_at: Any = None

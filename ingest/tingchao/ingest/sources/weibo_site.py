@@ -10,8 +10,8 @@ from tingchao.core.source import Refused, Throttled
 from tingchao.ingest.counts import read_count
 from tingchao.ingest.sources.context import Context
 from tingchao.ingest.sources.fetching import Shape
+from tingchao.ingest.sources.listing import ListingPage, Position
 from tingchao.ingest.sources.settings import WeiboSettings
-from tingchao.ingest.sources.trail import Leaf, Position
 from tingchao.ingest.sources.weibo_items import Comment, Several, Status
 
 MAX_PAGES: Final = 50  # the site lists no further
@@ -60,7 +60,7 @@ class _Login(BaseModel):
 
 
 class CommentPage(NamedTuple):
-    leaf: Leaf[Comment]
+    leaf: ListingPage[Comment]
     total: int | None  # how many the post has, by Weibo's count
 
 
@@ -75,12 +75,12 @@ class WeiboSite:
             "MWeibo-Pwa": "1",
         } | ({"User-Agent": settings.user_agent} if settings.user_agent else {})
 
-    def newest_posts(self, keyword: str, position: Position) -> Leaf[Status]:
+    def newest_posts(self, keyword: str, position: Position) -> ListingPage[Status]:
         (page,) = position or (1,)
         statuses = self._search(keyword, _NEWEST, page)
         if not statuses and page <= 2:
             self._check_login()  # a visitor is shown nothing, or the first page alone
-        return Leaf(statuses, (page + 1,), is_deepest=page >= MAX_PAGES)
+        return ListingPage(statuses, (page + 1,), is_deepest=page >= MAX_PAGES)
 
     def hottest_posts(self, keyword: str) -> list[Status]:
         return self._search(keyword, _HOTTEST, 1)
@@ -99,7 +99,7 @@ class WeiboSite:
         if not listed.data and page == 2:
             self._check_login()
         is_last = bool(listed.data) and listed.max is not None and page >= listed.max
-        leaf = Leaf(listed.data, None if is_last else (page + 1,), is_deepest=page >= MAX_PAGES)
+        leaf = ListingPage(listed.data, None if is_last else (page + 1,), is_deepest=page >= MAX_PAGES)
         return CommentPage(leaf, read_count(listed.total_number))
 
     def hottest_comments(self, post_id: str) -> Iterator[CommentPage]:
@@ -110,7 +110,7 @@ class WeiboSite:
             if not listed.data:
                 self._check_login()
             comments = [each for comment in listed.data for each in (comment, *comment.comments)]
-            yield CommentPage(Leaf(comments, None), read_count(listed.total_number))
+            yield CommentPage(ListingPage(comments, None), read_count(listed.total_number))
             if not listed.max_id:
                 return
             query |= {"max_id": listed.max_id, "max_id_type": listed.max_id_type}

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import Final, NamedTuple
 
+from tingchao.alerts.notifier import Notifier
 from tingchao.alerts.notifiers.mail import Mail
 from tingchao.alerts.notifiers.web import DingTalk, Feishu, Slack, Webhook, WeCom
 from tingchao.alerts.settings import ChannelSettings
-from tingchao.core.notifier import Notifier
 
 
 class Channel(NamedTuple):

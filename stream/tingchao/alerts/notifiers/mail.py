@@ -6,10 +6,10 @@ from email.message import EmailMessage
 from email.utils import format_datetime
 from urllib.parse import unquote
 
+from tingchao.alerts.notifier import Message, Undelivered
 from tingchao.alerts.notifiers.web import TIMEOUT_SECONDS
 from tingchao.alerts.settings import ChannelSettings
 from tingchao.core.clock import now
-from tingchao.core.notifier import Message, Undelivered
 
 _PERMANENT = 500  # SMTP codes from here on
 

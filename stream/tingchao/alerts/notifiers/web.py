@@ -8,9 +8,9 @@ from typing import Any, ClassVar
 import httpx
 import orjson
 
+from tingchao.alerts.notifier import Message, Undelivered
 from tingchao.alerts.settings import ChannelSettings
 from tingchao.core.clock import Clock, now
-from tingchao.core.notifier import Message, Undelivered
 
 TIMEOUT_SECONDS = 10
 

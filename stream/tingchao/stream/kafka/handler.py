@@ -19,7 +19,7 @@ from tingchao.core.topics import Watchlist, watched_topics
 from tingchao.stream import metrics
 from tingchao.stream.kafka.dead_letters import DeadLetters, Letter
 from tingchao.stream.kafka.messages import VERSION, Message
-from tingchao.stream.kafka.positions import Entry
+from tingchao.stream.kafka.positions import ConsumedRecord
 from tingchao.stream.kafka.producer import KafkaLog
 from tingchao.stream.kafka.suspects import DEATHS_TO_ISOLATE, DEATHS_TO_SET_ASIDE, Attempts, on_probation
 from tingchao.stream.step import Outcome
@@ -39,7 +39,7 @@ class Abandoned(Exception):
 
 
 class _Readable(NamedTuple):
-    entry: Entry
+    entry: ConsumedRecord
     run: str
     post: Post
 
@@ -88,7 +88,7 @@ class Handler:
         self._flood = log.settings.dead_letter_share * _FLOOD_WINDOW
         self._recent: deque[bool] = deque(maxlen=_FLOOD_WINDOW)  # whether each record was set aside
 
-    def handle(self, batch: Sequence[Entry]) -> None:
+    def handle(self, batch: Sequence[ConsumedRecord]) -> None:
         """Block until the batch may be acknowledged."""
         letters = [self._letter(entry, entry.content) for entry in batch if isinstance(entry.content, str)]
         metrics.REJECTS.labels("message").inc(len(letters))
@@ -168,7 +168,7 @@ class Handler:
                 "TINGCHAO_KAFKA__DEAD_LETTER_SHARE=1 to set them all aside."
             )
 
-    def _letter(self, entry: Entry, reason: str, stored: bool = False) -> Letter:
+    def _letter(self, entry: ConsumedRecord, reason: str, stored: bool = False) -> Letter:
         message = entry.content if isinstance(entry.content, Message) else None
         return Letter(
             version=VERSION,

@@ -36,7 +36,7 @@ class Position:
             self.stored += 1
 
 
-class Entry(NamedTuple):
+class ConsumedRecord(NamedTuple):
     """A record on its way through a worker."""
 
     position: Position

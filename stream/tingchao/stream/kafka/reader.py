@@ -23,7 +23,7 @@ from tingchao.core.errors import BadRecord, TingchaoError
 from tingchao.stream.batching import BatchLimits, tokens_of
 from tingchao.stream.kafka.connection import tls_context
 from tingchao.stream.kafka.messages import Message
-from tingchao.stream.kafka.positions import Entry, Position
+from tingchao.stream.kafka.positions import ConsumedRecord, Position
 from tingchao.stream.settings import KafkaSettings
 
 logger = logging.getLogger(__name__)
@@ -96,7 +96,7 @@ class Reader:
         self._limits = limits
         self._fail = fail
         self._loop = asyncio.new_event_loop()
-        self._arrived: asyncio.Queue[Entry] = asyncio.Queue(_BUFFERED)
+        self._arrived: asyncio.Queue[ConsumedRecord] = asyncio.Queue(_BUFFERED)
         self._gathering = asyncio.Lock()
         self._commit_due = asyncio.Event()
         self._app: faust.App | None = None
@@ -111,11 +111,11 @@ class Reader:
         asyncio.set_event_loop(self._loop)
         self._loop.run_until_complete(self._run(leave))
 
-    def take(self) -> list[Entry]:
+    def take(self) -> list[ConsumedRecord]:
         """The next batch, closed by the token budget or the deadline. Empty after a quiet moment."""
         return asyncio.run_coroutine_threadsafe(self._gather(), self._loop).result()
 
-    def acknowledge(self, batch: Sequence[Entry]) -> None:
+    def acknowledge(self, batch: Sequence[ConsumedRecord]) -> None:
         """Call only once every entry is durable."""
 
         def mark() -> None:
@@ -181,13 +181,13 @@ class Reader:
                 if position and position.admit(record.offset):
                     content = _read(record.value)
                     await self._arrived.put(
-                        Entry(position, record.offset, record.timestamp, time.monotonic(), content)
+                        ConsumedRecord(position, record.offset, record.timestamp, time.monotonic(), content)
                     )
         except Exception as error:
             self._fail(error)
 
-    async def _gather(self) -> list[Entry]:
-        batch: list[Entry] = []
+    async def _gather(self) -> list[ConsumedRecord]:
+        batch: list[ConsumedRecord] = []
         tokens = 0
         with suppress(TimeoutError):
             async with self._gathering, asyncio.timeout(_IDLE_SECONDS) as wait:

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from tingchao.core.clock import Moment, now
 from tingchao.core.log import Lane
 from tingchao.core.state import Shelf, State
-from tingchao.stream.kafka.positions import Entry
+from tingchao.stream.kafka.positions import ConsumedRecord
 
 # A note is also left by `kill -9` or a power cut, so it takes two of each kind to move on.
 DEATHS_TO_ISOLATE: Final = 2
@@ -27,12 +27,12 @@ class Attempt(BaseModel):
     at: Moment
     offsets: dict[int, tuple[int, int]]  # first and last, by partition
 
-    def covers(self, entry: Entry) -> bool:
+    def covers(self, entry: ConsumedRecord) -> bool:
         span = self.offsets.get(entry.position.partition)
         return span is not None and span[0] <= entry.offset <= span[1]
 
 
-def on_probation(batch: Sequence[Entry]) -> bool:
+def on_probation(batch: Sequence[ConsumedRecord]) -> bool:
     return any(entry.position.committed == entry.position.start for entry in batch)
 
 
@@ -42,7 +42,7 @@ class Attempts:
     def __init__(self, state: State, lane: Lane) -> None:
         self._shelf = Shelf(state, f"attempts-{lane}", Attempt)
 
-    def deaths(self, batch: Sequence[Entry]) -> list[int]:
+    def deaths(self, batch: Sequence[ConsumedRecord]) -> list[int]:
         """For each entry, how many attempts never finished."""
         unfinished = []
         for name, attempt in self._shelf.all().items():
@@ -52,7 +52,7 @@ class Attempts:
                 unfinished.append(attempt)
         return [sum(attempt.covers(entry) for attempt in unfinished) for entry in batch]
 
-    def begin(self, name: str, entries: Sequence[Entry]) -> None:
+    def begin(self, name: str, entries: Sequence[ConsumedRecord]) -> None:
         offsets: dict[int, tuple[int, int]] = {}
         for entry in entries:
             first, _ = offsets.get(entry.position.partition, (entry.offset, None))

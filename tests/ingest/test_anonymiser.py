@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 from tests.ingest.reading import native
 from tingchao.core.errors import BadRecord
 from tingchao.core.post import merge_posts
-from tingchao.ingest.door import Door
+from tingchao.ingest.anonymiser import Anonymiser
 from tingchao.ingest.layouts import NAMES, draft_of
 
 
 def admitted(key=b"key", **fields):
-    return Door(key).admit(draft_of(native(**fields)))
+    return Anonymiser(key).admit(draft_of(native(**fields)))
 
 
 def test_a_voice_is_one_author_on_one_beijing_day_under_one_key():
@@ -35,7 +35,7 @@ def test_unknown_authors_do_not_share_a_voice(author):
 
 
 def test_topics_are_the_hashtags_the_rows_and_the_importers():
-    post = Door(b"key", topic="#丙#").admit(draft_of(native(text="#甲#好", topic="乙, 二")))
+    post = Anonymiser(b"key", topic="#丙#").admit(draft_of(native(text="#甲#好", topic="乙, 二")))
     assert set(post.topics) == {"甲", "乙, 二", "丙"}
 
 
@@ -100,7 +100,7 @@ values = st.recursive(
 @given(st.dictionaries(st.sampled_from(sorted(NAMES)), values, max_size=30))
 def test_any_record_is_admitted_or_refused(fields):
     try:
-        post = Door(b"key").admit(draft_of(native() | fields))
+        post = Anonymiser(b"key").admit(draft_of(native() | fields))
     except BadRecord as refusal:
         assert str(refusal)
     else:

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from tests.factories import make_post
 from tingchao.core.errors import Outage
+from tingchao.ingest.sources.listing import ListingCursor, ListingPage, walk
+from tingchao.ingest.sources.poll_state import Pace
 from tingchao.ingest.sources.settings import RateLimit
-from tingchao.ingest.sources.standing import Pace
-from tingchao.ingest.sources.trail import Leaf, Trail, walk
 from tingchao.ingest.sources.weibo_items import Item
 
 # Before each request, some posts appear. Then it succeeds, fails, or is answered with an empty page.
@@ -21,7 +21,7 @@ requests = st.lists(
 @given(requests, st.integers(1, 5))
 def test_each_post_comes_once_unless_a_gap_was_reported(script, size):
     listing, delivered, gaps = [Item(id=1)], [], []
-    stored = Trail(reached=1, seen={1}).model_dump_json()
+    stored = ListingCursor(reached=1, seen={1}).model_dump_json()
     script = iter(script)
 
     def fetch(position):
@@ -30,11 +30,15 @@ def test_each_post_comes_once_unless_a_gap_was_reported(script, size):
         if outcome == "fail":
             raise Outage
         (page,) = position or (0,)
-        return Leaf([] if outcome == "empty" else listing[page * size : (page + 1) * size], (page + 1,))
+        return ListingPage(
+            [] if outcome == "empty" else listing[page * size : (page + 1) * size], (page + 1,)
+        )
 
     for _ in range(43):
         with suppress(Outage):
-            for page in walk("posts", Trail.model_validate_json(stored), fetch, lambda i: make_post(i.id)):
+            for page in walk(
+                "posts", ListingCursor.model_validate_json(stored), fetch, lambda i: make_post(i.id)
+            ):
                 delivered += [int(post.id) for post in page.posts]
                 gaps += filter(None, [page.missed])
                 stored = page.cursors["posts"].model_dump_json()
@@ -43,10 +47,10 @@ def test_each_post_comes_once_unless_a_gap_was_reported(script, size):
 
 
 def test_the_cursor_stays_small():
-    trail = Trail(reached=1, seen=set(range(1, 5001)), top=5000)
-    trail.finish(0)
-    assert (len(trail.seen), trail.floor) == (1000, 4000)
-    assert not trail.is_new(Item(id=17))
+    progress = ListingCursor(reached=1, seen=set(range(1, 5001)), top=5000)
+    progress.finish(0)
+    assert (len(progress.seen), progress.floor) == (1000, 4000)
+    assert not progress.is_new(Item(id=17))
 
 
 @given(st.lists(st.integers(0, 50), max_size=40), st.integers(1, 20), st.integers(1, 5))

@@ -7,7 +7,7 @@ from typing import Literal, Self
 from tingchao.alerts.timeline import Sighting
 from tingchao.core.analysis import ABUSIVE
 from tingchao.core.filter import Filter
-from tingchao.core.finding import EVERYTHING, Group
+from tingchao.core.measurement import EVERYTHING, Group
 from tingchao.core.rules import BULLYING_LABELS, GroupBy, Label, Rule
 from tingchao.core.store import Mark
 
@@ -29,8 +29,8 @@ def groups_of(mark: Mark, by: Iterable[GroupBy] = ("topic", "conversation")) -> 
 
 
 @dataclass(frozen=True, slots=True)
-class Lens:
-    """Rules that differ only in windows and thresholds have equal lenses, and share a timeline."""
+class PostSelection:
+    """Rules that differ only in windows and thresholds select alike, and share a timeline."""
 
     subject: Subject
     where: Filter

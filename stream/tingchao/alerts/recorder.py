@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from functools import lru_cache
 
-from tingchao.alerts.past import Past
-from tingchao.alerts.watch import CALM_WINDOW
-from tingchao.core.finding import Finding, Group
+from tingchao.alerts.detector import CALM_WINDOW
+from tingchao.alerts.history import History
 from tingchao.core.incident import Incident, incidents
+from tingchao.core.measurement import Group, Measurement
 from tingchao.core.rules import Rule
 from tingchao.core.store import Store
 from tingchao.core.waves import find_waves
@@ -17,7 +17,7 @@ _POSTS_COMPARED = 1000  # the newest flagged ones of a window
 _NOT_THE_ENGINES = ("id", "run", "notices", "acknowledged_at", "judgement")
 
 
-class Ledger:
+class IncidentRecorder:
     """Late posts can move an incident, so it is recognised by its groups and time, and keeps its id."""
 
     def __init__(self, store: Store, run: str) -> None:
@@ -27,19 +27,19 @@ class Ledger:
         self.incidents = {incident.id: incident for incident in self._shelf.all(f"{run}/").values()}
         self._copied_share = lru_cache(1024)(self._largest_wave)
 
-    def with_waves(self, rules: Iterable[Rule], incident: Incident, past: Past) -> Incident:
+    def with_waves(self, rules: Iterable[Rule], incident: Incident, history: History) -> Incident:
         """Say of its first and its peak window how much was one sentence, copied."""
         by_name = {rule.name: rule for rule in rules if rule.enabled}
 
-        def measured(finding: Finding) -> Finding:
-            rule = by_name.get(finding.rule)
-            if finding.copied is not None or not finding.flagged or not rule:
-                return finding
-            marks = past.watch(rule).flagged(
-                finding.group, finding.since.timestamp(), finding.until.timestamp()
+        def measured(measurement: Measurement) -> Measurement:
+            rule = by_name.get(measurement.rule)
+            if measurement.copied is not None or not measurement.flagged or not rule:
+                return measurement
+            marks = history.detector(rule).flagged(
+                measurement.group, measurement.since.timestamp(), measurement.until.timestamp()
             )
             keys = tuple(mark.key for mark in marks[-_POSTS_COMPARED:])
-            return finding.model_copy(update={"copied": self._copied_share(keys)})
+            return measurement.model_copy(update={"copied": self._copied_share(keys)})
 
         signals = (measured(incident.why), *incident.signals[1:])
         return incident.model_copy(update={"signals": signals, "peak": measured(incident.peak)})

@@ -7,8 +7,8 @@ from typing import NamedTuple, Protocol
 from pydantic import BaseModel
 
 from tingchao.core.filter import Filter
-from tingchao.core.finding import Finding, Group
 from tingchao.core.incident import Incident
+from tingchao.core.measurement import Group, Measurement
 from tingchao.core.record import LIVE
 from tingchao.core.rules import Rule
 
@@ -32,14 +32,14 @@ class BandPoint(NamedTuple):
     tolerated: float  # the spike rule fires once it is sure that the share is above this
 
 
-class Hindsight(Protocol):
+class Backtester(Protocol):
     """Every method blocks, and writes nothing."""
 
     def backtest(self, candidates: Sequence[Sequence[Rule]], where: Filter) -> list[Trial]:
         """One trial for each set of rules, from one reading of the posts."""
 
-    def explain(self, rule: Rule, group: Group, at: datetime, run: str = LIVE) -> Finding:
-        """Why the rule fires or keeps an incident open in that minute or, in `Finding.unmet`, why not."""
+    def explain(self, rule: Rule, group: Group, at: datetime, run: str = LIVE) -> Measurement:
+        """Why the rule fires or keeps an incident open in that minute or, in `Measurement.unmet`, why not."""
 
     def band(self, where: Filter, every: timedelta) -> list[BandPoint]:
         """The baseline of `bullying-spike` for the buckets of `floor_time` in each hour that has posts."""

@@ -8,8 +8,8 @@ from typing import Final, NamedTuple, Protocol
 
 from tingchao.alerts import statistics
 from tingchao.alerts.timeline import HOUR, MINUTE, Counts, Timeline, moment
-from tingchao.core.finding import EVERYTHING, Finding, Group
 from tingchao.core.incident import Incident
+from tingchao.core.measurement import EVERYTHING, Group, Measurement
 from tingchao.core.rules import Rule
 from tingchao.core.store import Mark
 
@@ -19,27 +19,27 @@ _BASELINE_STEP = 5 * MINUTE
 _CLEAR_SIGMAS = 2.33  # 99% sure
 
 
-class Watch(Protocol):
+class Detector(Protocol):
     rule: Rule
 
     def due(self, since: float, until: float) -> Iterator[tuple[float, Group]]:
         """The times in [since, until) right after which a group might fire."""
 
-    def fire(self, group: Group, at: float, not_before: float = 0) -> Finding | None:
+    def fire(self, group: Group, at: float, not_before: float = 0) -> Measurement | None:
         """The shortest window that ends at `at` and fires. None reaches back past `not_before`."""
 
-    def hold(self, group: Group, at: float, incident: Incident) -> Finding | None:
+    def hold(self, group: Group, at: float, incident: Incident) -> Measurement | None:
         """The looser test that keeps an incident going, so that it does not flap."""
 
     def is_going_on(self, group: Group, since: float, until: float, incident: Incident) -> bool:
         """Whether these minutes alone clearly bear the incident out."""
 
-    def explain(self, group: Group, at: float) -> Finding:
+    def explain(self, group: Group, at: float) -> Measurement:
         """The window that fires or, failing that, comes nearest."""
 
     def flagged(self, group: Group, since: float, until: float) -> list[Mark]: ...
 
-    def onset(self, finding: Finding, not_before: float) -> float: ...
+    def onset(self, measurement: Measurement, not_before: float) -> float: ...
 
 
 class _Baseline(NamedTuple):
@@ -48,8 +48,8 @@ class _Baseline(NamedTuple):
     is_known: bool = True
 
 
-class PostWatch:
-    """Every kind of rule that counts posts. It caches baselines, so it is good for one state of the past."""
+class PostDetector:
+    """Every kind of rule that counts posts. Its cached baselines last until the history changes."""
 
     def __init__(self, rule: Rule, timeline: Timeline, incidents: Sequence[Incident] = ()) -> None:
         self.rule = rule
@@ -72,18 +72,18 @@ class PostWatch:
                     if times[index] - times[index - before] < self._windows[-1]:
                         yield times[index], group
 
-    def fire(self, group: Group, at: float, not_before: float = 0) -> Finding | None:
+    def fire(self, group: Group, at: float, not_before: float = 0) -> Measurement | None:
         for window in self._windows:
             since = max(at - window, not_before)
-            if finding := self._passing(self.rule, group, since, at, since):
-                return finding
+            if measurement := self._passing(self.rule, group, since, at, since):
+                return measurement
         return None
 
-    def hold(self, group: Group, at: float, incident: Incident) -> Finding | None:
+    def hold(self, group: Group, at: float, incident: Incident) -> Measurement | None:
         if self._is_plain:
             return self.fire(group, at)
         started_at = incident.started_at.timestamp()
-        # What took long to show takes long to be over.
+        # A slow rise is too faint to see in a short window, so use one as long as it took to detect.
         window = max(CALM_WINDOW, incident.why.until.timestamp() - started_at)
         since = max(started_at, at - window)
         return self._passing(self._looser, group, since, at, self._calm_until(incident, at))
@@ -92,20 +92,20 @@ class PostWatch:
         rule = self._looser.model_copy(update={"sigmas": min(self.rule.sigmas, _CLEAR_SIGMAS)})
         return self._passing(rule, group, since, until, self._calm_until(incident, until)) is not None
 
-    def explain(self, group: Group, at: float) -> Finding:
-        findings = (self._measure(self.rule, group, at - w, at, at - w) for w in self._windows)
-        return self.fire(group, at) or min(findings, key=lambda f: (len(f.unmet), -(f.sigmas or 0)))
+    def explain(self, group: Group, at: float) -> Measurement:
+        measurements = (self._measure(self.rule, group, at - w, at, at - w) for w in self._windows)
+        return self.fire(group, at) or min(measurements, key=lambda f: (len(f.unmet), -(f.sigmas or 0)))
 
     def flagged(self, group: Group, since: float, until: float) -> list[Mark]:
         return self._timeline[group].flagged_in(since, until)
 
-    def onset(self, finding: Finding, not_before: float) -> float:
+    def onset(self, measurement: Measurement, not_before: float) -> float:
         """The flagged post from which on the group is most surely above what is tolerated."""
-        series, until = self._timeline[finding.group], finding.until.timestamp()
-        if finding.tolerated is None or self.rule.kind == "volume":
-            return series.flagged_in(finding.since.timestamp(), until)[0].at
+        series, until = self._timeline[measurement.group], measurement.until.timestamp()
+        if measurement.tolerated is None or self.rule.kind == "volume":
+            return series.flagged_in(measurement.since.timestamp(), until)[0].at
         marks = series.flagged_in(max(until - self._windows[-1], not_before), until)
-        share = finding.tolerated
+        share = measurement.tolerated
         return max(marks, key=lambda mark: statistics.share_sigmas(series.counts(mark.at, until), share)).at
 
     def _calm_until(self, incident: Incident, at: float) -> float:
@@ -114,7 +114,7 @@ class PostWatch:
 
     def _passing(
         self, rule: Rule, group: Group, since: float, until: float, calm_until: float
-    ) -> Finding | None:
+    ) -> Measurement | None:
         # Counts bound the outcome from above, and turn down nearly every window before a post is looked at.
         counts = self._timeline[group].counts(since, until)
         if counts.posts < rule.min_posts or counts.flagged < rule.min_voices:
@@ -124,10 +124,12 @@ class PostWatch:
         baseline = self._baseline(group, calm_until, until - since)
         if baseline and not all(self._demands(rule, counts, baseline).values()):
             return None
-        finding = self._measure(rule, group, since, until, calm_until)
-        return None if finding.unmet else finding
+        measurement = self._measure(rule, group, since, until, calm_until)
+        return None if measurement.unmet else measurement
 
-    def _measure(self, rule: Rule, group: Group, since: float, until: float, calm_until: float) -> Finding:
+    def _measure(
+        self, rule: Rule, group: Group, since: float, until: float, calm_until: float
+    ) -> Measurement:
         series = self._timeline[group]
         counts, marks = series.counts(since, until), series.flagged_in(since, until)
         voices: Counter[Hashable] = Counter(mark.voice or mark.key for mark in marks)
@@ -138,7 +140,7 @@ class PostWatch:
             "min_voices": len(voices) >= rule.min_voices,
             "min_share": counts.flagged >= counts.posts * rule.min_share,
         } | (self._demands(rule, evidence, baseline) if baseline else {})
-        return Finding(
+        return Measurement(
             rule=rule.name,
             kind=rule.kind,
             group=group,

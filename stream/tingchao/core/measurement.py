@@ -18,7 +18,7 @@ class Group(NamedTuple):
 EVERYTHING: Final = Group("all", "all")
 
 
-class Finding(BaseModel):
+class Measurement(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     rule: str

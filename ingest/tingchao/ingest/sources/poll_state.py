@@ -29,7 +29,7 @@ class Pace(BaseModel):
         self.rested_at = max(self.rested_at, moment + limit.head_start_seconds)
 
 
-class Standing(BaseModel):
+class PollState(BaseModel):
     """Times are epoch seconds. A setup is the fingerprint of the source's settings and secrets."""
 
     pace: Pace = Pace()
@@ -56,11 +56,13 @@ class Standing(BaseModel):
         return min(max(failure.retry_seconds, 1), DAY_SECONDS)
 
 
-def standings(state: State) -> Shelf[Standing]:
+def poll_states(state: State) -> Shelf[PollState]:
     """By source name."""
-    return Shelf(state, "source-standings", Standing)
+    return Shelf(state, "source-standings", PollState)
 
 
 def resume(state: State, name: str) -> None:
     """Lift a stop or a back-off. The rate limit still holds."""
-    standings(state).update(name, lambda standing: Standing(pace=standing.pace) if standing else Standing())
+    poll_states(state).update(
+        name, lambda poll_state: PollState(pace=poll_state.pace) if poll_state else PollState()
+    )

@@ -1,12 +1,12 @@
-"""All that the engine may know: timelines and source health, and how they are read from the store."""
+"""The engine's input: recent posts as timelines, and the health of sources, read from the store."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 
-from tingchao.alerts.lens import Lens
-from tingchao.alerts.sources import Sources, SourceWatch
+from tingchao.alerts.detector import CALM_WINDOW, Detector, PostDetector
+from tingchao.alerts.selection import PostSelection
+from tingchao.alerts.sources import SourceDetector, Sources
 from tingchao.alerts.timeline import HOUR, MINUTE, Timeline, moment
-from tingchao.alerts.watch import CALM_WINDOW, PostWatch, Watch
 from tingchao.core.claims import Library, verdicts_between
 from tingchao.core.filter import Filter
 from tingchao.core.incident import Incident
@@ -17,10 +17,12 @@ from tingchao.core.store import Mark, Store
 READING_STEP = 6 * HOUR  # bounds the memory that a long period takes
 
 
-class Past:
+class History:
     def __init__(self, rules: Sequence[Rule], sources: Sources | None = None) -> None:
         self.sources = sources or {}
-        self._timelines = {Lens.of(rule): Timeline() for rule in rules if rule.kind != "source-silent"}
+        self._timelines = {
+            PostSelection.of(rule): Timeline() for rule in rules if rule.kind != "source-silent"
+        }
         # How far back a check can look: over its longest window, or into an incident, and then a baseline.
         self.depth = max(
             (
@@ -30,10 +32,10 @@ class Past:
             default=0,
         )
 
-    def watch(self, rule: Rule, incidents: Sequence[Incident] = ()) -> Watch:
+    def detector(self, rule: Rule, incidents: Sequence[Incident] = ()) -> Detector:
         if rule.kind == "source-silent":
-            return SourceWatch(rule, self.sources)
-        return PostWatch(rule, self._timelines[Lens.of(rule)], incidents)
+            return SourceDetector(rule, self.sources)
+        return PostDetector(rule, self._timelines[PostSelection.of(rule)], incidents)
 
     def reaches(self, incident: Incident, at: float) -> bool:
         """Whether the incident can still bear on a check at that time."""
@@ -47,8 +49,8 @@ class Past:
         refuted: Mapping[str, str] | None = None,
     ) -> None:
         """Replace what is known of [since, until), given the posts that pass each rule's filter."""
-        for lens, timeline in self._timelines.items():
-            timeline.replace(since, until, lens.sightings(marks[lens.where], refuted or {}))
+        for selection, timeline in self._timelines.items():
+            timeline.replace(since, until, selection.sightings(marks[selection.where], refuted or {}))
 
     def forget(self, before: float) -> None:
         for timeline in self._timelines.values():
@@ -57,8 +59,8 @@ class Past:
     def read(self, store: Store, scope: Filter, since: float, until: float) -> bool:
         """Learn [since, until) from the store, and tell if it held a post. `scope` narrows every rule."""
         found = False
-        filters = {lens.where for lens in self._timelines}
-        wants_claims = any(lens.subject == "refuted-claim" for lens in self._timelines)
+        filters = {selection.where for selection in self._timelines}
+        wants_claims = any(selection.subject == "refuted-claim" for selection in self._timelines)
         while since < until:
             end = min(until, since + READING_STEP)
             period = scope.but(since=moment(since), until=moment(end), timed=True)

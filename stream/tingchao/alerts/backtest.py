@@ -6,15 +6,15 @@ from datetime import datetime, timedelta
 from statistics import median
 
 from tingchao.alerts import statistics
-from tingchao.alerts.past import Past
+from tingchao.alerts.history import History
 from tingchao.alerts.sources import sources_as_of
 from tingchao.alerts.survey import stored_period, survey
 from tingchao.alerts.timeline import HOUR, MINUTE, Counts, moment
+from tingchao.core.backtest import BandPoint, Trial
 from tingchao.core.clock import floor_time, now
 from tingchao.core.filter import Filter
-from tingchao.core.finding import Finding, Group
-from tingchao.core.hindsight import BandPoint, Trial
 from tingchao.core.incident import Incident, list_incidents
+from tingchao.core.measurement import Group, Measurement
 from tingchao.core.record import LIVE
 from tingchao.core.rules import Rule, family_of, find_rule
 from tingchao.core.store import Store
@@ -22,7 +22,7 @@ from tingchao.core.store import Store
 _HOUR = timedelta(hours=1)
 
 
-class StoredHindsight:
+class StoreBacktester:
     def __init__(self, store: Store) -> None:
         self._store = store
 
@@ -46,22 +46,22 @@ class StoredHindsight:
             for rules, account in zip(candidates, accounts, strict=True)
         ]
 
-    def explain(self, rule: Rule, group: Group, at: datetime, run: str = LIVE) -> Finding:
-        past = Past([rule], sources_as_of(self._store.state, now()) if run == LIVE else {})
-        since, until = at.timestamp() - past.depth, at.timestamp() + MINUTE
-        past.read(self._store, Filter(run=run), since, until)
+    def explain(self, rule: Rule, group: Group, at: datetime, run: str = LIVE) -> Measurement:
+        history = History([rule], sources_as_of(self._store.state, now()) if run == LIVE else {})
+        since, until = at.timestamp() - history.depth, at.timestamp() + MINUTE
+        history.read(self._store, Filter(run=run), since, until)
         known = list_incidents(self._store.state, run, moment(since), moment(until))
         rivals = [
             one for one in known if (one.shadow and one.rule == rule.name) or not (one.shadow or rule.shadow)
         ]
-        watch = past.watch(rule, rivals)
+        detector = history.detector(rule, rivals)
         for incident in (one for one in rivals if not one.resolved_at or at < one.resolved_at):
             for signal in (one for one in incident.signals if (one.rule, one.group) == (rule.name, group)):
                 if at <= signal.until < moment(until):  # people name the minute, and it fired within it
-                    return watch.explain(group, signal.until.timestamp())
-                if signal.until < at and (holding := watch.hold(group, at.timestamp(), incident)):
+                    return detector.explain(group, signal.until.timestamp())
+                if signal.until < at and (holding := detector.hold(group, at.timestamp(), incident)):
                     return holding
-        return watch.explain(group, at.timestamp())
+        return detector.explain(group, at.timestamp())
 
     def band(self, where: Filter, every: timedelta) -> list[BandPoint]:
         """From hourly counts alone, shrunk toward the typical share, so that a chart can afford it."""

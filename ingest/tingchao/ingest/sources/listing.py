@@ -24,7 +24,7 @@ Position = tuple[int, ...]  # whatever a listing needs to find a page; empty for
 
 
 @dataclass(frozen=True, slots=True)
-class Leaf(Generic[Listed]):
+class ListingPage(Generic[Listed]):
     """One page of a listing. With no items and a next position, it may be empty by mistake."""
 
     items: Sequence[Listed]
@@ -32,7 +32,7 @@ class Leaf(Generic[Listed]):
     is_deepest: bool = False  # there is more, and the service does not show it
 
 
-class Trail(BaseModel):
+class ListingCursor(BaseModel):
     """The cursor of one listing."""
 
     since: Moment | None = None  # how far back the first walk goes
@@ -56,62 +56,65 @@ class Trail(BaseModel):
 
 def walk(
     name: str,
-    trail: Trail,
-    fetch: Callable[[Position], Leaf[Listed]],
+    progress: ListingCursor,
+    fetch: Callable[[Position], ListingPage[Listed]],
     admit: Callable[[Listed], Post | None],
 ) -> Iterator[Page]:
-    """Moves `trail`, which each page carries as the cursor `name`. `admit` may make requests too."""
-    if trail.position:
-        yield from _descend(name, trail, fetch, admit)  # the rest of a walk that was cut off
-    yield from _descend(name, trail, fetch, admit)
+    """Moves `progress`, which each page carries as the cursor `name`. `admit` may make requests too."""
+    if progress.position:
+        yield from _descend(name, progress, fetch, admit)  # the rest of a walk that was cut off
+    yield from _descend(name, progress, fetch, admit)
 
 
 def _descend(
-    name: str, trail: Trail, fetch: Callable[[Position], Leaf[Listed]], admit: Callable[[Listed], Post | None]
+    name: str,
+    progress: ListingCursor,
+    fetch: Callable[[Position], ListingPage[Listed]],
+    admit: Callable[[Listed], Post | None],
 ) -> Iterator[Page]:
     is_joined = False
-    while (leaf := fetch(trail.position)).items or leaf.next is None:
+    while (listed := fetch(progress.position)).items or listed.next is None:
         posts: list[Post] = []
         try:
-            for item in filter(trail.is_new, leaf.items):
+            for item in filter(progress.is_new, listed.items):
                 posts += filter(None, [admit(item)])
-                trail.seen.add(item.number)
+                progress.seen.add(item.number)
         except TingchaoError:
-            yield Page(posts, {name: trail})
+            yield Page(posts, {name: progress})
             raise
-        numbers = [item.number for item in leaf.items if item.number and not item.is_pinned]
-        trail.top = max([trail.top, *numbers])
-        is_joined = bool(numbers) and numbers[-1] <= trail.reached
+        numbers = [item.number for item in listed.items if item.number and not item.is_pinned]
+        progress.top = max([progress.top, *numbers])
+        is_joined = bool(numbers) and numbers[-1] <= progress.reached
         # By the last two, so that one old post out of order does not end the walk.
-        tail = max(numbers[-2:], default=trail.top)
-        if leaf.next is None or (numbers and _is_far_enough(trail, tail, posts)):
-            trail.finish(0 if leaf.next is None else tail)
-            yield Page(posts, {name: trail})
+        tail = max(numbers[-2:], default=progress.top)
+        if listed.next is None or (numbers and _is_far_enough(progress, tail, posts)):
+            progress.finish(0 if listed.next is None else tail)
+            yield Page(posts, {name: progress})
             return
-        if leaf.is_deepest or leaf.next == trail.position:
-            trail.finish(tail)
+        if listed.is_deepest or listed.next == progress.position:
+            progress.finish(tail)
             missed = None if is_joined else f"{name}: more was posted than the service lists"
-            yield Page(posts, {name: trail}, missed)
+            yield Page(posts, {name: progress}, missed)
             return
-        trail.position = leaf.next
-        yield Page(posts, {name: trail})
-    yield _dead_end(name, trail, is_joined)
+        progress.position = listed.next
+        yield Page(posts, {name: progress})
+    yield _dead_end(name, progress, is_joined)
 
 
-def _is_far_enough(trail: Trail, tail: int, posts: Sequence[Post]) -> bool:
-    if trail.reached:
+def _is_far_enough(progress: ListingCursor, tail: int, posts: Sequence[Post]) -> bool:
+    if progress.reached:
         # Going on to a page with nothing new catches posts that the listing took in late.
-        return tail <= trail.floor or (tail <= trail.reached and not posts)
-    since = trail.since
+        return tail <= progress.floor or (tail <= progress.reached and not posts)
+    since = progress.since
     return since is not None and bool(posts) and all(post.created_at < since for post in posts[-2:])
 
 
-def _dead_end(name: str, trail: Trail, is_joined: bool) -> Page:
+def _dead_end(name: str, progress: ListingCursor, is_joined: bool) -> Page:
     """An empty page is the end, or a hiccup. Unless known posts came before it, walk again next time."""
-    is_short = bool(trail.reached) and not is_joined
-    trail.dead_ends += 1
-    if is_joined or trail.dead_ends >= DEAD_END_TRIES:
-        trail.finish(0)
-    trail.position = ()
+    is_short = bool(progress.reached) and not is_joined
+    progress.dead_ends += 1
+    if is_joined or progress.dead_ends >= DEAD_END_TRIES:
+        progress.finish(0)
+    progress.position = ()
     missed = f"{name}: the listing ends before the posts that it held last time" if is_short else None
-    return Page((), {name: trail}, missed)
+    return Page((), {name: progress}, missed)

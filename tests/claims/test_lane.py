@@ -1,8 +1,9 @@
+from contextlib import closing
 from datetime import timedelta
 
 import pytest
 
-from tests.factories import NOON, make_record
+from tests.factories import NOON, FakeAnalyzer, make_post, make_record
 from tingchao.core.claims import (
     Evidence,
     Finding,
@@ -16,7 +17,10 @@ from tingchao.core.errors import Outage
 from tingchao.core.filter import Filter
 from tingchao.models.factcheck.checker import FactChecker, Judge
 from tingchao.models.factcheck.settings import ClaimSettings
+from tingchao.stream.batching import BatchLimits
 from tingchao.stream.claims import ClaimLane
+from tingchao.stream.embedded import SqliteLog, advance
+from tingchao.stream.step import BatchStep
 
 RUMOUR = "西岭水库大坝决堤"
 REBUTTAL = Evidence(id="dam", title="水库运行正常", text=f"网传{RUMOUR}，纯属谣言。")
@@ -151,3 +155,18 @@ def test_a_deleted_post_keeps_no_verdict_even_if_it_was_waiting(bench):
     assert forget_orphans(bench.store) == 1
     assert findings(bench.store.state).all() == {}
     assert [verdict.post for verdict in bench.drain()] == ["weibo:1"]
+
+
+def test_a_full_lane_holds_up_no_live_post_and_a_recheck_makes_up_for_it(bench, tmp_path, caplog):
+    at_once = BatchLimits(deadline_seconds=0)
+    with closing(SqliteLog(tmp_path / "log.db", capacity=1)) as log:
+        lane = ClaimLane(bench.store, lambda: log, bench._checker)
+        for number in range(3):
+            log.append([make_post(number, RUMOUR)])
+            advance(log, "live", BatchStep(FakeAnalyzer(), bench.store, lane.refer).process, at_once)
+        assert (log.backlog(), log.backlog("claims")) == (0, 1)
+        assert caplog.text.count("evidence recheck") == 1
+        advance(log, "claims", lane.process, at_once)
+        lane.refer_stored(Filter())
+        advance(log, "claims", lane.process, at_once)
+    assert len(verdicts_between(bench.store.state)) == 3

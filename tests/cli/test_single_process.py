@@ -9,9 +9,10 @@ import httpx
 import pytest
 
 from tests.factories import eventually, free_port, make_post
+from tingchao.core.claims import Evidence, Library
 from tingchao.core.filter import Filter
 from tingchao.store.sqlite import SqliteStore
-from tingchao.stream.embedded import SqliteLog
+from tingchao.stream.embedded import SqliteDeadLetters, SqliteLog
 
 
 def total(port):
@@ -53,7 +54,31 @@ def test_run_stores_what_waits_in_the_log_and_stops_on_sigterm(tingchao, home):
     assert process.wait(60) == 0
 
 
-def test_run_stops_whole_when_one_role_cannot_start(tingchao):
+def test_run_outlives_a_wrong_claims_encoder_and_a_refused_post(tingchao, home, tmp_path):
+    home.mkdir()
+    with (
+        closing(SqliteLog(home / "log.db")) as log,
+        closing(SqliteStore(home / "store.db")) as store,
+        (tmp_path / "stderr").open("w") as stderr,
+    ):
+        Library(store.state).add([Evidence(id="dam", text="西岭水库大坝昨晚完成加固，今天正常蓄水。")])
+        log.append([make_post(1, "西岭水库大坝昨晚完成加固")])
+        wrong = {"TINGCHAO_CLAIMS__ENCODER": str(tmp_path)}
+        process = tingchao.start("run", "--port", free_port(), env=wrong, stderr=stderr)
+        eventually(lambda: "Copy it from" in (tmp_path / "stderr").read_text())
+        log.append([make_post(2), make_post(3, likes=2**70)])
+        eventually(lambda: not log.backlog())
+        assert (store.count(Filter()), log.backlog("claims")) == (2, 1)
+        process.send_signal(signal.SIGTERM)
+        assert process.wait(60) == 0
+
+        [letter] = json.loads(tingchao("dead-letters", "list", "--json").stdout)["letters"]
+        assert (letter["post"], letter["reason"]) == ("weibo:3", "the store refuses this post")
+        tingchao("delete", "3")
+        assert SqliteDeadLetters(log).count() == 0
+
+
+def test_run_stops_whole_when_one_job_cannot_start(tingchao):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         failed = tingchao("run", "--port", port, check=False)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tests.factories import eventually, free_port, make_post
 from tingchao.core.filter import Filter
-from tingchao.stream.kafka.dead_letters import DeadLetters
+from tingchao.stream.kafka.dead_letters import KafkaDeadLetters
 from tingchao.stream.kafka.producer import KafkaLog
 from tingchao.stream.settings import KafkaSettings
 
@@ -73,7 +73,7 @@ class Rig:
         return self.store.count(Filter(run=run))
 
     def letters(self):
-        return DeadLetters(self.log).all()
+        return KafkaDeadLetters(self.log).all()
 
     def wait_for(self, check, worker):
         """Fails at once if the worker ends first."""

@@ -42,8 +42,8 @@ def test_a_wrong_setting_is_named(tingchao, name, value, cause):
     assert cause in failures(examine(tingchao, **{f"TINGCHAO_KAFKA__{name}": value}))["settings"]
 
 
-def test_dead_letters_need_kafka(tingchao):
-    assert "BOOTSTRAP_SERVERS" in tingchao("dead-letters", "list", check=False).stderr
+def test_dead_letters_need_no_kafka(tingchao):
+    assert "no dead letters" in tingchao("dead-letters", "list").stderr
 
 
 @pytest.mark.cluster

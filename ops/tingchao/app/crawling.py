@@ -5,19 +5,21 @@ import math
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 from tingchao.app.installation import Installation
-from tingchao.core.errors import Outage, TingchaoError
+from tingchao.core.errors import TingchaoError
 from tingchao.core.health import source_health
+from tingchao.core.jobs import outlast
 from tingchao.ingest.sources.crawler import Crawler
 from tingchao.ingest.sources.reporting import forget_other_sources
 from tingchao.ingest.sources.schedule import keep_crawling
 from tingchao.ingest.sources.settings import SourceSettings
 
 logger = logging.getLogger(__name__)
+
 NO_SOURCES = "No source is set up. Add a [[sources]] table to tingchao.toml."
-_STORE_RETRY_SECONDS = 5.0
 
 
 def sources_named(installation: Installation, names: Sequence[str]) -> list[SourceSettings]:
@@ -33,17 +35,9 @@ def crawl_until(
 ) -> None:
     """Poll the sources, all by default, until `stop` is set. With none, it returns at once."""
     sources = installation.settings.sources if sources is None else sources
-    while not stop.is_set():
-        try:
-            crawlers = _crawlers(installation, sources, stop)
-        except Outage as outage:
-            logger.warning("%s Trying again.", outage)
-            stop.wait(_STORE_RETRY_SECONDS)
-            continue
-        if crawlers:
-            logger.info("Crawling %s", ", ".join(source.name for source in sources))
-            keep_crawling(crawlers, stop)
-        return
+    if crawlers := outlast(partial(_crawlers, installation, sources, stop), stop):
+        logger.info("Crawling %s", ", ".join(source.name for source in sources))
+        keep_crawling(crawlers, stop)
 
 
 def poll_each(

@@ -11,7 +11,6 @@ from tingchao.core.analysis import Passage
 from tingchao.core.errors import TingchaoError
 from tingchao.core.filter import Filter
 from tingchao.store.elastic import ElasticStore
-from tingchao.stream.kafka.dead_letters import DeadLetters
 from tingchao.stream.kafka.topics import CHANNELS, LANES
 
 Status = Literal["ok", "warn", "fail"]
@@ -77,6 +76,7 @@ def _store(installation: Installation) -> Remarks:
 
 def _embedded_log(installation: Installation) -> Remarks:
     yield "ok", f"SQLite, {installation.log.backlog():,} live posts wait"
+    yield from _dead_letters(installation)
 
 
 def _kafka(installation: Installation) -> Remarks:
@@ -96,5 +96,9 @@ def _kafka(installation: Installation) -> Remarks:
             yield "warn", f"{state}. Some workers are idle: raise kafka.partitions and run `tingchao setup`."
         else:
             yield "ok", state
-    if count := DeadLetters(log).count():
+    yield from _dead_letters(installation)
+
+
+def _dead_letters(installation: Installation) -> Remarks:
+    if count := installation.dead_letters.count():
         yield "warn", f"{count:,} dead letter(s). See `tingchao dead-letters list`."

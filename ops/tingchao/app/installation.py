@@ -13,7 +13,6 @@ from tingchao.app.seeding import seed
 from tingchao.app.settings import Settings, load_settings, settings_file
 from tingchao.core.analysis import Analyzer
 from tingchao.core.claims import Checker, Evidence
-from tingchao.core.errors import TingchaoError
 from tingchao.core.log import Log
 from tingchao.core.state import Shelf
 from tingchao.core.store import Store
@@ -21,7 +20,9 @@ from tingchao.core.topics import watched_topics
 from tingchao.models import load_analyzer
 from tingchao.stream.batching import CLAIM_LIMITS
 from tingchao.stream.claims import ClaimLane
-from tingchao.stream.embedded import Process, SqliteLog, advance
+from tingchao.stream.dead_letters import DeadLetters
+from tingchao.stream.embedded import SqliteDeadLetters, SqliteLog, advance
+from tingchao.stream.failures import Process
 from tingchao.stream.step import BatchStep
 
 if TYPE_CHECKING:
@@ -71,8 +72,6 @@ class Installation:
 
     @cached_property
     def kafka_log(self) -> "KafkaLog":
-        if not self.uses_kafka:
-            raise TingchaoError("This needs Kafka. Set TINGCHAO_KAFKA__BOOTSTRAP_SERVERS.")
         from tingchao.stream.kafka.producer import KafkaLog
 
         return self._opened.enter_context(closing(KafkaLog(self.settings.kafka)))
@@ -80,6 +79,14 @@ class Installation:
     @cached_property
     def embedded_log(self) -> SqliteLog:
         return self._opened.enter_context(closing(SqliteLog(self.home / "log.db")))
+
+    @cached_property
+    def dead_letters(self) -> DeadLetters:
+        if not self.uses_kafka:
+            return SqliteDeadLetters(self.embedded_log)
+        from tingchao.stream.kafka.dead_letters import KafkaDeadLetters
+
+        return KafkaDeadLetters(self.kafka_log)
 
     @cached_property
     def analyzer(self) -> Analyzer:

@@ -1,4 +1,8 @@
-"""Which jobs each long-lived command runs. A new background job is one more line here."""
+"""Which jobs each long-lived command runs.
+
+A job is a function that is given the stop event. One that repeats is `partial(run_schedule, [every(…)])`.
+Add it to `analysis_jobs`, and `run`, `worker` and `demo` all run it.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,11 +10,14 @@ from functools import partial
 from tingchao.app.alerting import alert_until
 from tingchao.app.crawling import crawl_until
 from tingchao.app.installation import Installation
+from tingchao.app.removal import expire_posts
 from tingchao.app.serving import dashboard_until
-from tingchao.app.supervisor import Job
+from tingchao.core.jobs import Job
+from tingchao.core.schedule import every, run_schedule
 from tingchao.stream.batching import CLAIM_LIMITS
 from tingchao.stream.embedded import drain
-from tingchao.stream.retention import expire_until
+
+_SWEEP_SECONDS = 3600
 
 
 def all_jobs(installation: Installation, announce: Callable[[str], None], port: int | None) -> list[Job]:
@@ -33,15 +40,16 @@ def analysis_jobs(installation: Installation) -> list[Job]:
     """What a worker does: empty the log into the store, and the store of what has expired."""
     jobs = _kafka_jobs(installation) if installation.uses_kafka else _embedded_jobs(installation)
     if days := installation.settings.retention_days:
-        jobs.append(partial(expire_until, installation.store, days))
+        jobs.append(partial(run_schedule, [every(_SWEEP_SECONDS, partial(expire_posts, installation, days))]))
     return jobs
 
 
 def _embedded_jobs(installation: Installation) -> list[Job]:
-    log = installation.embedded_log
+    share = installation.settings.kafka.dead_letter_share
+    drain_lane = partial(drain, installation.embedded_log, dead_letter_share=share)
     return [
-        partial(drain, log, "live", installation.step.process, installation.settings.batch),
-        partial(drain, log, "claims", installation.claim_step, CLAIM_LIMITS),
+        partial(drain_lane, "live", installation.step.process, installation.settings.batch),
+        partial(drain_lane, "claims", installation.claim_step, CLAIM_LIMITS),
     ]
 
 

@@ -5,7 +5,7 @@ import threading
 from tingchao.app.installation import Installation
 from tingchao.core.log import Lane
 from tingchao.stream.batching import CLAIM_LIMITS
-from tingchao.stream.kafka.worker import Job, work
+from tingchao.stream.kafka.worker import LanePlan, work
 
 # Short, for a live batch may have to wait until one has been scored.
 _REPLAY_TOKENS = 4096
@@ -14,13 +14,13 @@ _REPLAY_TOKENS = 4096
 def work_until(installation: Installation, stop: threading.Event) -> None:
     limits = installation.settings.batch
 
-    def job(lane: Lane) -> Job:
+    def plan(lane: Lane) -> LanePlan:
         if lane == "claims":
-            return Job(installation.claim_step, CLAIM_LIMITS, in_flight=1)
+            return LanePlan(installation.claim_step, CLAIM_LIMITS, in_flight=1)
         if lane == "replay" and "live" in lanes:
             short = limits.model_copy(update={"tokens": min(limits.tokens, _REPLAY_TOKENS)})
-            return Job(installation.step.process, short, in_flight=2)
-        return Job(installation.step.process, limits, in_flight=2)
+            return LanePlan(installation.step.process, short, in_flight=2)
+        return LanePlan(installation.step.process, limits, in_flight=2)
 
     lanes = installation.settings.kafka.lanes
-    work({lane: job(lane) for lane in sorted(lanes)}, installation.store, installation.kafka_log, stop)
+    work({lane: plan(lane) for lane in sorted(lanes)}, installation.store, installation.kafka_log, stop)

@@ -1,20 +1,18 @@
-"""Runs long-lived jobs side by side until a signal, or the failure of one, stops them all."""
+"""Runs a process's jobs until a signal, or the failure of one, stops them all."""
 
 import logging
-import queue
 import signal
 import threading
-import time
-from collections.abc import Callable
+from functools import partial
 
 from prometheus_client import start_http_server
 
 from tingchao.app.installation import Installation
 from tingchao.core.errors import TingchaoError
+from tingchao.core.jobs import Job, Supervisor, join_all
 
 logger = logging.getLogger(__name__)
 
-Job = Callable[[threading.Event], object]  # returns soon after the event is set
 
 STOP_SECONDS = 30.0
 
@@ -24,33 +22,21 @@ def supervise(installation: Installation, *jobs: Job, serve_metrics: bool = True
     if serve_metrics and installation.settings.metrics.port:
         _serve_metrics(installation.settings.metrics.host, installation.settings.metrics.port)
     stop = threading.Event()
-    failures: queue.SimpleQueue[BaseException] = queue.SimpleQueue()
-
-    def guarded(job: Job) -> None:
-        try:
-            job(stop)
-        except BaseException as failure:
-            failures.put(failure)
-            stop.set()
-
-    threads = [threading.Thread(target=guarded, args=(job,), daemon=True) for job in jobs]
+    supervisor = Supervisor(stop)
+    threads: list[threading.Thread] = []
     # Both signals interrupt the main thread, so a second one ends the wait for a slow stop.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
-        for thread in threads:
-            thread.start()
+        threads += (supervisor.start(partial(job, stop)) for job in jobs)
         while any(thread.is_alive() for thread in threads) and not stop.wait(0.2):
             pass
     except KeyboardInterrupt:
         logger.info("Stopping")
     stop.set()
-    deadline = time.monotonic() + STOP_SECONDS
-    for thread in filter(threading.Thread.is_alive, threads):
-        thread.join(deadline - time.monotonic())
-    if not failures.empty():
-        raise failures.get()
-    if any(thread.is_alive() for thread in threads):
+    have_ended = join_all(threads, STOP_SECONDS)
+    supervisor.raise_failure()
+    if not have_ended:
         raise TingchaoError(
             f"Work went on for {STOP_SECONDS:.0f} s after the stop. The next start redoes it."
         )

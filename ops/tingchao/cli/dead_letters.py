@@ -6,10 +6,9 @@ import typer
 
 from tingchao.app.installation import Installation
 from tingchao.cli.terminal import AsJson, print_json, print_table, remark
-from tingchao.stream.kafka.dead_letters import DeadLetters
 
 commands = typer.Typer()
-dead_letters = typer.Typer(no_args_is_help=True, help="List, retry or clear what Kafka workers set aside.")
+dead_letters = typer.Typer(no_args_is_help=True, help="List, retry or clear the records that were set aside.")
 commands.add_typer(dead_letters, name="dead-letters")
 
 
@@ -20,7 +19,7 @@ def list_letters(
 ) -> None:
     """Show which records were set aside, and why."""
     with Installation() as installation:
-        letters = DeadLetters(installation.kafka_log).all()
+        letters = installation.dead_letters.all()
     shown = letters[-limit:]
     if as_json:
         print_json({"total": len(letters), "letters": [letter.model_dump(mode="json") for letter in shown]})
@@ -47,7 +46,7 @@ def list_letters(
 def retry_letters(as_json: AsJson = False) -> None:
     """Put the posts back on their lanes, once the cause is mended."""
     with Installation() as installation:
-        retried = DeadLetters(installation.kafka_log).retry(installation.store)
+        retried = installation.dead_letters.retry(installation.store)
     if as_json:
         print_json(retried._asdict())
     else:
@@ -61,7 +60,7 @@ def retry_letters(as_json: AsJson = False) -> None:
 def clear_letters(yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False) -> None:
     """Forget all dead letters. Their posts can no longer be retried."""
     with Installation() as installation:
-        letters = DeadLetters(installation.kafka_log)
+        letters = installation.dead_letters
         if not yes:
             typer.confirm("Forget all dead letters?", abort=True, err=True)
         print(f"Cleared {letters.clear():,}.")

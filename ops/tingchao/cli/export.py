@@ -7,13 +7,13 @@ from typing import Annotated, Literal
 import typer
 
 from tingchao.app.installation import Installation
+from tingchao.app.removal import delete_posts
 from tingchao.cli.filters import with_filters
 from tingchao.cli.terminal import AsJson, destination, print_json, remark
 from tingchao.core.errors import TingchaoError
 from tingchao.core.filter import Filter
 from tingchao.core.runs import require_run
 from tingchao.dashboard.export import write_export
-from tingchao.stream.retention import erase
 
 commands = typer.Typer()
 
@@ -55,7 +55,7 @@ def delete(
 ) -> None:
     """Remove posts for good, from live data and from every replay."""
     with Installation() as installation:
-        deleted = erase(installation.store, Filter(ids=tuple(ids), platform=platform))
+        deleted = delete_posts(installation, platform, ids)
     if as_json:
         print_json({"deleted": deleted})
     else:

@@ -1,18 +1,13 @@
-"""The alerts role: evaluation, delivery and the daily digest on a schedule, under one lease."""
+"""The alerts job: evaluation, delivery and the daily digest on a schedule, under one lease."""
 
-import logging
-import queue
 import secrets
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from functools import partial
 
-from apscheduler.executors.pool import ThreadPoolExecutor
-from apscheduler.schedulers.background import BackgroundScheduler
-from apscheduler.triggers.cron import CronTrigger
 from prometheus_client import Gauge
 
 from tingchao.alerts.evaluator import Evaluator
@@ -20,14 +15,13 @@ from tingchao.alerts.messages import Writer
 from tingchao.alerts.notifiers import Channel, open_channel
 from tingchao.alerts.outbox import Outbox
 from tingchao.alerts.settings import AlertSettings
-from tingchao.core.clock import BEIJING, Clock, now
+from tingchao.core.clock import Clock, now
 from tingchao.core.errors import Outage
 from tingchao.core.filter import Filter
 from tingchao.core.incident import Incident, list_incidents
+from tingchao.core.schedule import daily, every, run_schedule
 from tingchao.core.state import hold_lease
 from tingchao.core.store import Store, Tally
-
-logger = logging.getLogger(__name__)
 
 EVALUATED_AT = Gauge("tingchao_alerts_evaluated_timestamp_seconds", "When the rules were last evaluated")
 
@@ -71,38 +65,27 @@ class AlertService:
         self._evaluators: dict[int, Evaluator] = {}  # at most one, by its term
         self._evaluating = _Throttle(0.1, 30, clock)
         self._correcting = _Throttle(0.05, 600, clock)
-        self._failures: queue.SimpleQueue[Exception] = queue.SimpleQueue()
 
     def run(self, stop: threading.Event) -> None:
         """Block until `stop` is set. Waits out an outage; any other failure sets `stop` and is raised."""
-        # A turn that is skipped because the last one still runs is no news.
-        logging.getLogger("apscheduler").setLevel(logging.ERROR)
-        repeated: list[tuple[float, Callable[[], object]]] = [
-            (_RENEWAL_SECONDS, self.renew_lease),
-            (self._settings.interval_seconds, self.evaluate),
-            (timedelta(days=1).total_seconds(), self._outbox.tidy),
-        ]
-        for name, channel in self._settings.channels.items():
-            repeated.append((_DELIVERY_SECONDS, partial(self._deliver, name, open_channel(channel), stop)))
-        scheduler = BackgroundScheduler(
-            executors={"default": ThreadPoolExecutor(len(repeated) + 1)},
-            job_defaults={"misfire_grace_time": None},  # by default, a job that is a second late is skipped
-            timezone=UTC,
-        )
-        self._attempt(self.renew_lease, stop)
-        for seconds, job in repeated:
-            scheduler.add_job(self._attempt, "interval", (job, stop), seconds=seconds, next_run_time=now())
-        if (digest_at := self._settings.digest_at) != "never":
-            at = datetime.combine(now(), digest_at, BEIJING).astimezone(UTC)
-            daily = CronTrigger(hour=at.hour, minute=at.minute, second=at.second, timezone=UTC)
-            scheduler.add_job(self._attempt, daily, (self.queue_digest, stop))
-        scheduler.start()
-        stop.wait()
-        scheduler.shutdown()
         with suppress(Outage):
-            hold_lease(self._store.state, "alerts", self._holder, timedelta(0), self._clock)
-        if not self._failures.empty():
-            raise self._failures.get()
+            self.renew_lease()  # first, or the first evaluation would find no lease
+        schedule = [
+            every(_RENEWAL_SECONDS, self.renew_lease),
+            every(self._settings.interval_seconds, self.evaluate),
+            every(timedelta(days=1).total_seconds(), self._outbox.tidy),
+            *(
+                every(_DELIVERY_SECONDS, partial(self._deliver, name, open_channel(channel), stop))
+                for name, channel in self._settings.channels.items()
+            ),
+        ]
+        if (digest_at := self._settings.digest_at) != "never":
+            schedule.append(daily(digest_at, self.queue_digest))
+        try:
+            run_schedule(schedule, stop)
+        finally:
+            with suppress(Outage):
+                hold_lease(self._store.state, "alerts", self._holder, timedelta(0), self._clock)
 
     def renew_lease(self) -> None:
         asked_at = self._clock().timestamp()
@@ -144,12 +127,3 @@ class AlertService:
 
     def _has_lease(self) -> bool:
         return self._clock().timestamp() < self._leased_until
-
-    def _attempt(self, job: Callable[[], object], stop: threading.Event) -> None:
-        try:
-            job()
-        except Outage as outage:
-            logger.warning("%s Trying again.", outage)
-        except Exception as failure:
-            self._failures.put(failure)
-            stop.set()

@@ -3,11 +3,16 @@
 from collections.abc import Sequence
 from typing import Literal, Protocol
 
+from tingchao.core.errors import Outage
 from tingchao.core.post import Post
 from tingchao.core.record import LIVE
 
 # Lanes are consumed apart, so that neither a replay nor slow fact checking delays live posts.
 Lane = Literal["live", "replay", "claims"]
+
+
+class LaneFull(Outage):
+    """The lane holds as many posts as it may. It takes more once some are done."""
 
 
 def lane_of(run: str) -> Lane:

@@ -1,6 +1,7 @@
 """The slow lane: posts that resemble the evidence library are referred to it, and checked there."""
 
 import hashlib
+import logging
 import os
 import re
 import sys
@@ -23,10 +24,13 @@ from tingchao.core.claims import (
 )
 from tingchao.core.clock import now
 from tingchao.core.filter import Filter
-from tingchao.core.log import Log
+from tingchao.core.log import LaneFull, Log
 from tingchao.core.post import Post
 from tingchao.core.store import Store
 from tingchao.core.text import fold, own_words
+from tingchao.stream import metrics
+
+logger = logging.getLogger(__name__)
 
 _NICENESS = 19
 _POSTS_AT_ONCE = 1000
@@ -44,12 +48,23 @@ class ClaimLane:
         self._checker_of = checker_of
         self._library = Library(store.state)
         self._known: tuple[str | None, Checker | None] = (None, None)
+        self._is_full = False
         self._indexing = threading.Lock()
         self._background = ThreadPoolExecutor(1, "claims", _give_way)
 
     def refer(self, posts: Sequence[Post], run: str) -> None:
-        """Append the posts that resemble the library to the lane."""
-        self._append(self._resembling(posts), run)
+        """Append the posts that resemble the library to the lane. A full lane must not hold them up."""
+        try:
+            if self._append(self._resembling(posts), run):
+                self._is_full = False
+        except LaneFull:
+            metrics.SKIPPED_REFERRALS.inc()
+            if not self._is_full:
+                logger.warning(
+                    "The claims lane is full, so new posts are stored without a fact check. "
+                    "Once it has room, check them with `tingchao evidence recheck`."
+                )
+            self._is_full = True
 
     def refer_stored(self, where: Filter) -> int:
         """Refer posts that were stored earlier. Returns how many."""

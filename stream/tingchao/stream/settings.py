@@ -1,11 +1,13 @@
 """Settings for Kafka and for the metrics endpoint."""
 
 import re
-from typing import Literal, Self, get_args
+from typing import Final, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, FilePath, SecretStr, model_validator
 
 from tingchao.core.log import Lane
+
+DEAD_LETTER_SHARE: Final = 0.1
 
 _SERVER = r"(\[[0-9a-fA-F:]+\]|[\w.-]+)(:\d{1,5})?"
 
@@ -30,7 +32,7 @@ class KafkaSettings(BaseModel):
     timeout_seconds: float = Field(default=30, ge=1, le=600)
     session_seconds: float = Field(default=15, ge=1, le=60)  # how long a dead worker keeps its partitions
     stall_seconds: float = Field(default=120, ge=1)
-    dead_letter_share: float = Field(default=0.1, ge=0, le=1)
+    dead_letter_share: float = Field(default=DEAD_LETTER_SHARE, ge=0, le=1)  # the embedded log heeds it too
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:

@@ -1,56 +1,40 @@
-"""Records that a worker set aside. A letter points at its record and quotes none of it."""
+"""Dead letters in a topic of their own. The records that they point at stay in their lanes."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from typing import NamedTuple
+from functools import partial
 
 from kafka import KafkaConsumer, TopicPartition
 
-from tingchao.core.clock import Moment
-from tingchao.core.errors import BadRecord, Outage
-from tingchao.core.log import Lane
+from tingchao.core.errors import Outage
 from tingchao.core.post import Post
 from tingchao.core.store import Store
+from tingchao.stream.dead_letters import DeadLetter, Retried, resend
 from tingchao.stream.kafka.connection import client_options, reaching, timeout_ms
-from tingchao.stream.kafka.messages import Message, Versioned
+from tingchao.stream.kafka.messages import VERSION, Message, Versioned
 from tingchao.stream.kafka.producer import KafkaLog
 from tingchao.stream.kafka.topics import Channel
 
 
-class Letter(Versioned):
-    at: Moment
-    lane: Lane
-    partition: int
-    offset: int
-    reason: str
-    run: str | None = None  # None, as is `post`, where the record cannot be read
-    post: str | None = None  # its key
-    stored: bool = False  # the post is counted, and lacks only what this lane adds
-
-    @property
-    def place(self) -> str:
-        return f"{self.lane}/{self.partition}/{self.offset}"
+class _VersionedLetter(DeadLetter, Versioned):
+    pass
 
 
-class Retried(NamedTuple):
-    resent: int
-    unreadable: int  # these letters stay
-    gone: int  # the post was deleted, or its record has left Kafka
-
-
-class DeadLetters:
+class KafkaDeadLetters:
     def __init__(self, log: KafkaLog) -> None:
         self._log = log
 
-    def add(self, letters: Sequence[Letter]) -> None:
-        """Block until they are durable."""
-        self._log.send("dead-letters", ((letter.place, letter.encode()) for letter in letters))
+    def add(self, letters: Sequence[DeadLetter]) -> None:
+        versioned = (
+            _VersionedLetter.model_validate(dict(letter) | {"version": VERSION}) for letter in letters
+        )
+        self._log.send("dead-letters", ((letter.place, letter.encode()) for letter in versioned))
 
     def count(self) -> int:
         """Without reading them, so a record that was set aside twice counts twice."""
         return sum(at.end - at.resume for at in self._log.topics.extents("dead-letters").values())
 
-    def all(self) -> list[Letter]:
+    def all(self) -> list[DeadLetter]:
         return self._read()[0]
 
     def clear(self) -> int:
@@ -59,40 +43,25 @@ class DeadLetters:
         return len(letters)
 
     def retry(self, store: Store) -> Retried:
-        """Put the posts back on their lanes. One that fails again gets a new letter."""
         letters, ends = self._read()
-        due: dict[tuple[str, Lane], list[Post]] = {}
-        unreadable = []
         with self._consumer() as consumer:
-            for letter in letters:
-                try:
-                    if found := self._post_of(letter, store, consumer):
-                        due.setdefault((found[0], letter.lane), []).append(found[1])
-                except BadRecord:
-                    unreadable.append(letter)
-        for (run, lane), posts in due.items():
-            self._log.append(posts, run, lane)
+            retried, unreadable = resend(letters, store, self._log, partial(self._fetch, consumer))
         self.add(unreadable)
         self._log.topics.remove_before("dead-letters", ends)
-        resent = sum(map(len, due.values()))
-        return Retried(resent, len(unreadable), len(letters) - resent - len(unreadable))
+        return retried
 
-    def _post_of(self, letter: Letter, store: Store, consumer: KafkaConsumer) -> tuple[str, Post] | None:
-        if letter.stored and letter.post and letter.run:
-            # From the store, so that a post which was deleted since stays deleted.
-            record = store.get([letter.post], letter.run).get(letter.post)
-            return (letter.run, record.post) if record else None
+    def _fetch(self, consumer: KafkaConsumer, letter: DeadLetter) -> tuple[str, Post] | None:
         for value in self._values(consumer, letter.lane, letter.partition, letter.offset, letter.offset + 1):
             message = Message.decode(value)
             return message.run, message.post
         return None
 
-    def _read(self) -> tuple[list[Letter], dict[int, int]]:
+    def _read(self) -> tuple[list[DeadLetter], dict[int, int]]:
         """One letter a record, oldest first, and the offsets at which they end."""
         extents = self._log.topics.extents("dead-letters")
         with self._consumer() as consumer:
             letters = [
-                Letter.decode(value)
+                _VersionedLetter.decode(value)
                 for partition, extent in extents.items()
                 for value in self._values(consumer, "dead-letters", partition, *extent)
             ]

@@ -3,17 +3,20 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Mapping
-from contextlib import closing, suppress
+from collections.abc import Mapping
+from contextlib import closing
 from functools import partial
 from typing import NamedTuple
 
 from tingchao.core.errors import Outage, TingchaoError
+from tingchao.core.jobs import Supervisor, join_all, outlast
 from tingchao.core.log import Lane
 from tingchao.core.store import Store
 from tingchao.stream import metrics
 from tingchao.stream.batching import BatchLimits
-from tingchao.stream.kafka.handler import Abandoned, Handler, Process, outlast
+from tingchao.stream.failures import FailurePolicy, Process
+from tingchao.stream.kafka.dead_letters import KafkaDeadLetters
+from tingchao.stream.kafka.handler import Handler
 from tingchao.stream.kafka.producer import KafkaLog
 from tingchao.stream.kafka.reader import Reader
 from tingchao.stream.kafka.topics import Topics
@@ -30,7 +33,7 @@ _WATCH_SECONDS = 5.0
 _TRIM_SECONDS = 3600.0
 
 
-class Job(NamedTuple):
+class LanePlan(NamedTuple):
     """What to do with a lane's posts."""
 
     process: Process
@@ -45,38 +48,16 @@ class _Held(NamedTuple):
     taken_at: float
 
 
-class _Crew:
-    """Threads that all stop when one fails."""
-
-    def __init__(self, stop: threading.Event) -> None:
-        self.stop = stop
-        self.failure: Exception | None = None  # the first
-
-    def fail(self, failure: Exception) -> None:
-        self.failure = self.failure or failure
-        self.stop.set()
-
-    def spawn(self, task: Callable[[], None]) -> threading.Thread:
-        def guarded() -> None:
-            try:
-                with suppress(Abandoned):
-                    task()
-            except Exception as failure:
-                self.fail(failure)
-
-        # A daemon, so that a batch which hangs cannot keep the process from ending.
-        thread = threading.Thread(target=guarded, daemon=True)
-        thread.start()
-        return thread
-
-
 class _LaneWorker:
-    def __init__(self, lane: Lane, job: Job, store: Store, log: KafkaLog, crew: _Crew) -> None:
+    def __init__(
+        self, lane: Lane, plan: LanePlan, store: Store, log: KafkaLog, supervisor: Supervisor
+    ) -> None:
         self.lane = lane
-        self.reader = Reader(log.settings, log.topics.name(lane), job.limits, crew.fail)
+        self.reader = Reader(log.settings, log.topics.name(lane), plan.limits, supervisor.fail)
         self._watchdog = Watchdog(lane, log.settings.stall_seconds)
-        self._handler = Handler(lane, job.process, store, log, crew.stop, self._watchdog.excuse)
-        self._stop = crew.stop
+        policy = FailurePolicy(lane, supervisor.stop, log.settings.dead_letter_share, self._watchdog.excuse)
+        self._handler = Handler(lane, plan.process, store, policy, KafkaDeadLetters(log))
+        self._stop = supervisor.stop
         self._in_hand: list[_Held] = []
 
     def is_behind(self) -> bool:
@@ -114,45 +95,34 @@ class _LaneWorker:
         )
 
 
-def work(jobs: Mapping[Lane, Job], store: Store, log: KafkaLog, stop: threading.Event) -> None:
+def work(plans: Mapping[Lane, LanePlan], store: Store, log: KafkaLog, stop: threading.Event) -> None:
     """Store each lane's posts until `stop` is set, then finish the batches in hand.
 
     A failure sets `stop` and is raised. The process must then end, for threads may be left running.
     """
-    try:
-        outlast(log.topics.create_missing, stop)
-    except Abandoned:
-        return
-    crew = _Crew(stop)
-    lanes = {lane: _LaneWorker(lane, job, store, log, crew) for lane, job in jobs.items()}
+    outlast(log.topics.create_missing, stop)
+    supervisor = Supervisor(stop)
+    lanes = {lane: _LaneWorker(lane, plan, store, log, supervisor) for lane, plan in plans.items()}
     live = lanes.get("live")
     leave = threading.Event()
-    readers = [crew.spawn(partial(worker.reader.run, leave)) for worker in lanes.values()]
+    readers = [supervisor.start(partial(worker.reader.run, leave)) for worker in lanes.values()]
     writers = [
-        crew.spawn(partial(worker.store_batches, ahead=None if worker is live else live))
+        supervisor.start(partial(worker.store_batches, ahead=None if worker is live else live))
         for worker in lanes.values()
-        for _ in range(jobs[worker.lane].in_flight)
+        for _ in range(plans[worker.lane].in_flight)
     ]
-    crew.spawn(partial(_keep_watch, list(lanes.values()), log, stop))
+    supervisor.start(partial(_keep_watch, list(lanes.values()), log, stop))
     logger.info("Working on %s", ", ".join(map(log.topics.name, lanes)))
 
     stop.wait()
-    drained = _join(writers, _LEAVE_SECONDS if crew.failure else DRAIN_SECONDS)
+    drained = join_all(writers, _LEAVE_SECONDS if supervisor.failure else DRAIN_SECONDS)
     leave.set()
-    _join(readers, _LEAVE_SECONDS)
-    if crew.failure:
-        raise crew.failure
+    join_all(readers, _LEAVE_SECONDS)
+    supervisor.raise_failure()
     if not drained:
         raise TingchaoError(
             f"A batch was unfinished {DRAIN_SECONDS:.0f} s after the stop. It will be redone."
         )
-
-
-def _join(threads: list[threading.Thread], seconds: float) -> bool:
-    deadline = time.monotonic() + seconds
-    for thread in threads:
-        thread.join(deadline - time.monotonic())
-    return not any(thread.is_alive() for thread in threads)
 
 
 def _keep_watch(lanes: list[_LaneWorker], log: KafkaLog, stop: threading.Event) -> None:

@@ -1,38 +1,37 @@
-"""The driver for a single machine: a log in SQLite, and the loop that empties it."""
+"""The log in SQLite."""
 
-import logging
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
-from tingchao.core.errors import BadRecord, Outage, TingchaoError
-from tingchao.core.log import Lane, lane_of
+from tingchao.core.errors import Outage, TingchaoError
+from tingchao.core.log import Lane, LaneFull, lane_of
 from tingchao.core.post import Post
 from tingchao.core.record import LIVE
-from tingchao.stream import metrics
 from tingchao.stream.batching import BatchLimits, tokens_of
 
-logger = logging.getLogger(__name__)
-
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
 CAPACITY = 1_000_000  # posts a lane
 
-_POLL_SECONDS = 0.025
-_RETRY_SECONDS = 2.0
 _POST = TypeAdapter(Post)
+# Version 2 only added a table, so this script also upgrades version 1, in one transaction.
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 -- Positions are never reused, so a late acknowledgement cannot remove a newer post.
 CREATE TABLE IF NOT EXISTS lanes (lane TEXT PRIMARY KEY, appended INTEGER NOT NULL, done INTEGER NOT NULL);
 CREATE TABLE IF NOT EXISTS entries (
     lane TEXT, position INTEGER, run TEXT NOT NULL, appended_at REAL NOT NULL, post BLOB NOT NULL,
+    PRIMARY KEY (lane, position)
+);
+-- `body` is the entry's post, kept only where the store has none to retry from.
+CREATE TABLE IF NOT EXISTS dead_letters (
+    lane TEXT, position INTEGER, post_key TEXT, set_aside_at REAL NOT NULL, letter TEXT NOT NULL, body BLOB,
     PRIMARY KEY (lane, position)
 );
 PRAGMA user_version = {SCHEMA_VERSION};
@@ -44,7 +43,7 @@ class QueuedPost(NamedTuple):
     position: int
     run: str
     appended_at: float
-    post: Post
+    post: Post | None  # None where the entry cannot be read
 
 
 class SqliteLog:
@@ -52,25 +51,27 @@ class SqliteLog:
 
     def __init__(self, path: Path, capacity: int = CAPACITY) -> None:
         self._path = path
-        self._capacity = capacity
+        self.capacity = capacity
         self._lock = threading.Lock()
         self._db = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
-        with self._connection() as db:
+        with self.connection() as db:
             (version,) = db.execute("PRAGMA user_version").fetchone()
             if version > SCHEMA_VERSION:
                 raise TingchaoError(f"{path} was written by a newer tingchao. Upgrade this one.")
             db.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON")
-            if version == 0:
+            if version < SCHEMA_VERSION:
                 db.executescript(_SCHEMA)
 
     def append(self, posts: Sequence[Post], run: str = LIVE, lane: Lane | None = None) -> None:
         lane = lane or lane_of(run)
         bodies = [_POST.dump_json(post, exclude_defaults=True) for post in posts]
-        with self._connection() as db:
+        with self.connection() as db:
             db.execute("BEGIN IMMEDIATE")
             appended, done = _positions(db, lane)
-            if appended - done >= self._capacity:
-                raise Outage(f"{appended - done:,} posts wait on the {lane} lane. Is `tingchao run` running?")
+            if appended - done >= self.capacity:
+                raise LaneFull(
+                    f"{appended - done:,} posts wait on the {lane} lane. Is `tingchao run` running?"
+                )
             now = time.time()
             db.executemany(
                 "INSERT INTO entries VALUES (?, ?, ?, ?, ?)",
@@ -79,7 +80,7 @@ class SqliteLog:
             db.execute("INSERT OR REPLACE INTO lanes VALUES (?, ?, ?)", (lane, appended + len(bodies), done))
 
     def backlog(self, lane: Lane = "live") -> int:
-        with self._connection() as db:
+        with self.connection() as db:
             appended, done = _positions(db, lane)
         return appended - done
 
@@ -87,13 +88,14 @@ class SqliteLog:
         """The oldest entries, once they fill the token budget or have waited out the deadline."""
         batch: list[QueuedPost] = []
         tokens = 0
-        with self._connection() as db:
+        with self.connection() as db:
             for position, run, appended_at, body in db.execute(
                 "SELECT position, run, appended_at, post FROM entries WHERE lane = ? ORDER BY position",
                 (lane,),
             ):
-                batch.append(QueuedPost(position, run, appended_at, _POST.validate_json(body)))
-                tokens += tokens_of(batch[-1].post)
+                post = decode_post(body)
+                batch.append(QueuedPost(position, run, appended_at, post))
+                tokens += tokens_of(post) if post else len(body)
                 if tokens >= limits.tokens:
                     return batch
         # A negative wait means that the clock was set back, which must not hold posts up.
@@ -102,7 +104,7 @@ class SqliteLog:
 
     def acknowledge(self, lane: Lane, position: int) -> None:
         """Forget every entry up to this one."""
-        with self._connection() as db:
+        with self.connection() as db:
             db.execute("BEGIN IMMEDIATE")
             db.execute("DELETE FROM entries WHERE lane = ? AND position <= ?", (lane, position))
             db.execute("UPDATE lanes SET done = max(done, ?) WHERE lane = ?", (position, lane))
@@ -112,7 +114,7 @@ class SqliteLog:
             self._db.close()
 
     @contextmanager
-    def _connection(self) -> Iterator[sqlite3.Connection]:
+    def connection(self) -> Iterator[sqlite3.Connection]:
         """Commits a transaction that the block began, or rolls it back."""
         try:
             with self._lock, self._db:
@@ -121,48 +123,15 @@ class SqliteLog:
             raise Outage(f"Cannot use {self._path}: {error}") from error
 
 
+def decode_post(body: bytes) -> Post | None:
+    try:
+        return _POST.validate_json(body)
+    except ValidationError:
+        return None
+
+
 def _positions(db: sqlite3.Connection, lane: Lane) -> tuple[int, int]:
     row: tuple[int, int] | None = db.execute(
         "SELECT appended, done FROM lanes WHERE lane = ?", (lane,)
     ).fetchone()
     return row or (0, 0)
-
-
-Process = Callable[[Sequence[Post], str], object]
-
-
-def advance(log: SqliteLog, lane: Lane, process: Process, limits: BatchLimits) -> int:
-    """Process the next batch, if one is due, and only then acknowledge it. Returns its size."""
-    batch = log.next_batch(lane, limits)
-    if batch:
-        for run, entries in groupby(batch, key=lambda entry: entry.run):
-            _process_or_drop(process, [entry.post for entry in entries], run)
-        log.acknowledge(lane, batch[-1].position)
-        if lane == "live":
-            metrics.LATENCY.observe(time.time() - batch[0].appended_at)
-    return len(batch)
-
-
-def _process_or_drop(process: Process, posts: list[Post], run: str) -> None:
-    """A post that no store can hold must not stop the lane again at every start."""
-    try:
-        process(posts, run)
-    except BadRecord as error:
-        if len(posts) == 1:
-            metrics.REJECTS.labels("store").inc()
-            logger.error("Post %s cannot be stored: %s", posts[0].key, error)
-        else:
-            for post in posts:
-                _process_or_drop(process, [post], run)
-
-
-def drain(log: SqliteLog, lane: Lane, process: Process, limits: BatchLimits, stop: threading.Event) -> None:
-    """Keep a lane empty until told to stop. Waits out an outage; any other failure is raised."""
-    while not stop.is_set():
-        try:
-            metrics.LAG.labels(lane).set(log.backlog(lane))
-            if not advance(log, lane, process, limits):
-                stop.wait(_POLL_SECONDS)
-        except Outage as outage:
-            logger.warning("%s Trying again.", outage)
-            stop.wait(_RETRY_SECONDS)

@@ -1,0 +1,31 @@
+"""Removes posts from the store, and from the embedded dead letters, which may hold a copy."""
+
+import logging
+from collections.abc import Sequence
+from datetime import timedelta
+
+from tingchao.app.installation import Installation
+from tingchao.core.clock import now
+from tingchao.core.filter import Filter
+from tingchao.stream.embedded import SqliteDeadLetters
+from tingchao.stream.retention import erase
+
+logger = logging.getLogger(__name__)
+
+
+def delete_posts(installation: Installation, platform: str, ids: Sequence[str]) -> int:
+    where = Filter(ids=tuple(ids), platform=platform)
+    if not installation.uses_kafka:
+        SqliteDeadLetters(installation.embedded_log).forget_posts(
+            f"{where.platform}:{id}" for id in where.ids
+        )
+    return erase(installation.store, where)
+
+
+def expire_posts(installation: Installation, days: int) -> None:
+    """Erase what was posted more than `days` ago. Any number of processes may."""
+    oldest = now() - timedelta(days=days)
+    if not installation.uses_kafka:
+        SqliteDeadLetters(installation.embedded_log).forget_before(oldest)
+    if erased := erase(installation.store, Filter(until=oldest)):
+        logger.info("Removed %d posts older than %d days", erased, days)

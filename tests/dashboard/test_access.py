@@ -8,7 +8,8 @@ import pytest
 from tests.dashboard.conftest import backend_of
 from tests.dashboard.night import MORNING
 from tingchao.core.errors import TingchaoError
-from tingchao.dashboard.accounts import SESSION_LENGTH, Accounts, Throttle
+from tingchao.core.state import Shelf
+from tingchao.dashboard.accounts import SESSION_LENGTH, Account, Accounts, Throttle
 from tingchao.dashboard.server import create_app, serve
 from tingchao.dashboard.settings import DashboardSettings
 
@@ -157,3 +158,20 @@ def test_other_sites_cannot_use_a_browser_to_reach_it(empty, connect):
 )
 def test_signing_in_never_leads_to_another_site(empty, connect, elsewhere):
     assert 'data-then="/"' in connect(empty).get("/login", params={"next": elsewhere}).text
+
+
+def test_a_hash_of_release_0_1_0_verifies_and_is_renewed(empty, accounts):
+    salt, key = "0f" * 16, "9c205a1d64dcb5ac0b12a7ff060413b1e6c8f070f09378628b9f18f0c3e2d01c"
+    old = Account(name="mei", role="viewer", password=f"scrypt${salt}${key}")
+    Shelf(empty.store.state, "users", Account).put("mei", old)
+    assert not accounts.has_password("mei", "another password")
+    assert not accounts.has_password("nobody", PASSWORD)
+    assert accounts.all() == [old]
+
+    accounts.open_session("mei")
+    assert accounts.has_password("mei", PASSWORD)
+    [renewed] = accounts.all()
+    assert renewed.password.startswith("$argon2id$")
+    assert (renewed.role, len(renewed.sessions)) == ("viewer", 1)
+    assert accounts.has_password("mei", PASSWORD)
+    assert not accounts.has_password("mei", "another password")

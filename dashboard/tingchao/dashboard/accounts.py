@@ -1,7 +1,6 @@
 """Who may use the dashboard. The store holds only hashes of passwords, tokens and sessions."""
 
 import hashlib
-import hmac
 import secrets
 import threading
 from collections import deque
@@ -13,6 +12,7 @@ from pydantic import BaseModel, Field
 from tingchao.core.clock import Clock, Moment, now
 from tingchao.core.errors import TingchaoError
 from tingchao.core.state import Shelf, State
+from tingchao.dashboard.passwords import hash_password, is_outdated, verify_password
 from tingchao.dashboard.settings import SHORTEST_PASSWORD
 
 # A viewer reads. An analyst also changes things. A crawler only sends posts.
@@ -47,8 +47,7 @@ class Accounts:
         """Add a user, or change a password, which signs that user out everywhere."""
         if len(password) < SHORTEST_PASSWORD:
             raise TingchaoError(f"The password is too short. Use {SHORTEST_PASSWORD} characters or more.")
-        hashed = _hash_password(password, secrets.token_hex(16))
-        return self._amend(name, role, "analyst", password=hashed, sessions={})
+        return self._amend(name, role, "analyst", password=hash_password(password), sessions={})
 
     def issue_token(self, name: str, role: AccountRole | None = None) -> str:
         """A new API token, which replaces the account's last one and cannot be shown again."""
@@ -61,18 +60,20 @@ class Accounts:
             raise TingchaoError(f"There is no user named {name!r}. `tingchao users list` shows them.")
 
     def has_password(self, name: str, password: str) -> bool:
-        """Takes as long for an unknown name as for a known one."""
+        """Takes as long for an unknown name as for a known one. A match renews an outdated hash."""
         account = self._shelf.get(name)
-        stored = account.password if account and account.password else "scrypt$unknown$"
-        return hmac.compare_digest(stored, _hash_password(password, salt=stored.split("$")[1]))
+        stored = account.password if account else None
+        is_right = verify_password(password, stored)
+        if is_right and stored and is_outdated(stored):
+            self._replace_hash(name, stored, hash_password(password))
+        return is_right
 
     def open_session(self, name: str) -> str:
         secret = secrets.token_urlsafe(32)
         session = (_digest(secret), self._clock() + SESSION_LENGTH)
 
         def opened(account: Account | None) -> Account:
-            if account is None:
-                raise TingchaoError(f"The user {name!r} has just been removed.")
+            account = _still_there(account, name)
             sessions = [*account.sessions.items(), session][-_SESSIONS_KEPT:]
             return account.model_copy(update={"sessions": dict(sessions)})
 
@@ -83,6 +84,14 @@ class Accounts:
         if account := session_holder(self.all(), secret, self._clock()):
             rest = {digest: end for digest, end in account.sessions.items() if digest != _digest(secret)}
             self._amend(account.name, None, account.role, sessions=rest)
+
+    def _replace_hash(self, name: str, old: str, new: str) -> None:
+        def replaced(account: Account | None) -> Account:
+            account = _still_there(account, name)
+            # The password may have been changed since it was checked.
+            return account.model_copy(update={"password": new}) if account.password == old else account
+
+        self._shelf.update(name, replaced)
 
     def _amend(
         self, name: str, role: AccountRole | None, role_if_new: AccountRole, **changes: object
@@ -129,9 +138,10 @@ class Throttle:
             self._tries = deque(tried for tried in self._tries if tried[1:] != (address, name))
 
 
-def _hash_password(password: str, salt: str) -> str:
-    key = hashlib.scrypt(password.encode(), salt=salt.encode(), n=2**14, r=8, p=5, dklen=32)
-    return f"scrypt${salt}${key.hex()}"
+def _still_there(account: Account | None, name: str) -> Account:
+    if account is None:
+        raise TingchaoError(f"The user {name!r} has just been removed.")
+    return account
 
 
 def _digest(secret: str) -> str:

@@ -44,7 +44,9 @@ def model_flags(texts: Iterable[str], cache: Path) -> tuple[str, dict[str, str]]
     words = {text: own for text in texts if (own := own_words(text))}
     if missing := sorted(set(words.values()) - known.keys()):
         analyses = analyzer.analyze([Passage(text) for text in missing])
-        known |= {text: one.label_of("bullying") for text, one in zip(missing, analyses, strict=True)}
+        known |= {
+            text: one.predictions["bullying"].label for text, one in zip(missing, analyses, strict=True)
+        }
         cache.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(known), "utf-8")
     return analyzer.version, {text: known[own] for text, own in words.items()}

@@ -6,6 +6,7 @@ import sys
 import pytest
 from typer.main import get_command
 
+from tests.factories import free_port
 from tingchao.cli.main import COMMANDS, app
 
 
@@ -32,3 +33,12 @@ def test_a_quick_command_imports_no_slow_library(home, arguments, unwanted):
 
 def test_a_mistyped_command_gets_a_suggestion(tingchao):
     assert "Did you mean 'status'" in tingchao("statsu", check=False).stderr
+
+
+def test_an_absent_broker_is_one_line_and_not_the_clients_log(tingchao):
+    absent = {
+        "TINGCHAO_KAFKA__BOOTSTRAP_SERVERS": f"127.0.0.1:{free_port()}",
+        "TINGCHAO_KAFKA__TIMEOUT_SECONDS": "3",
+    }
+    [line] = tingchao("status", env=absent, check=False).stderr.splitlines()
+    assert "does not answer" in line

@@ -14,7 +14,7 @@ from tingchao.dashboard.sharing import Answer, SharedAnswers
 
 Arguments = ParamSpec("Arguments")
 
-# The patience of `SharedAnswers`: for what must be seen at once, and for what may lag.
+# An answer is reused for this many times as long as it took: briefly for live figures, longer for the rest.
 LIVELY: Final = 5
 LEISURELY: Final = 40
 

@@ -17,7 +17,7 @@ from tingchao.dashboard.queries.timeline import Bucket
 
 Namer = Callable[[str, str], str]  # `Language.name`
 
-FEWEST_FOR_A_SHARE: Final = 5  # one flagged post of one would be a spike to 100%
+FEWEST_FOR_A_SHARE: Final = 5  # with fewer, a single flagged post could draw a spike to 100%
 
 _MOST_TICKS: Final = 8
 _TICK_STEPS: Final = (
@@ -53,7 +53,7 @@ class Bars(NamedTuple):
 
 
 class Target(NamedTuple):
-    """The part of a chart that answers to the pointer for one bucket."""
+    """The area that shows one bucket's figures when the pointer is over it."""
 
     x: float
     width: float

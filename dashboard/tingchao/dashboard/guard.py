@@ -48,7 +48,7 @@ class Guard:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            return  # there are no sockets, and none is accepted
+            return  # no route uses WebSockets, so they are refused
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
@@ -100,7 +100,7 @@ class Guard:
             if not (account := session_holder(accounts, secret, self._backend.clock())):
                 raise HTTPException(HTTPStatus.UNAUTHORIZED, "Sign in, or send an API token.")
         else:
-            account = None  # one person, on their own machine
+            account = None  # on loopback with no users, there is no login
 
         role: AccountRole = account.role if account else "analyst"
         lesser_role = "crawler" if sends_posts else "viewer" if request.method in ("GET", "HEAD") else None

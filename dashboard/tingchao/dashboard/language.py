@@ -61,7 +61,7 @@ def language(code: Code) -> Language:
 
 
 def percent(share: float | None) -> str:
-    """Never rounds a share that is there down to nothing."""
+    """A share above zero is never shown as 0%."""
     if share is None:
         return "–"
     return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}".replace(".0%", "%")

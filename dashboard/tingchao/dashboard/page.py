@@ -94,7 +94,7 @@ class Page:
         return url(path, **({"run": self.query.get("run")} | state))
 
     def show(self, template: str, load: Callable[[], dict[str, Any]], *, live: bool = True) -> Response:
-        """The whole page or, when its script asks for news, only the content, which viewers share."""
+        """The whole page or, when its script polls for updates, only the content, which viewers share."""
 
         def content() -> str:
             return render(self.language.code, template, page=self, **load())

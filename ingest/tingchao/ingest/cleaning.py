@@ -69,7 +69,7 @@ def clean_plain_text(text: str) -> str:
     """As `clean_text`, for a text in which nothing is markup. Cleaning it again changes nothing."""
     if not text.isprintable():
         text = _LINE_BREAK.sub("\n", _UNPRINTABLE.sub("", text)).replace("\xa0", " ")
-    if len(text) > 2 * MAX_TEXT_LENGTH:  # more than masking could save
+    if len(text) > 2 * MAX_TEXT_LENGTH:  # too long even once its handles are masked
         raise _too_long(text)
     text = unicodedata.normalize("NFC", text)
     # Each pattern sits behind a substring test, because most posts need none of them.

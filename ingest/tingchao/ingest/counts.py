@@ -20,7 +20,7 @@ def read_count(value: object) -> int | None:
 
 def _spelled(text: str) -> float | None:
     text = unicodedata.normalize("NFKC", text[:40]).strip().lower()
-    # A count is whole, so "1.234" can only be a thousand and more.
+    # Counts are integers, so the dot in "1.234" separates thousands.
     if grouped := _GROUPED.fullmatch(text):
         return int(grouped[1].replace(grouped[2], ""))
     if scaled := _SCALED.fullmatch(text):

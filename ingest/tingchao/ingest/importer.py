@@ -18,7 +18,7 @@ from tingchao.ingest.layouts import NAMES, MissingColumn, layout_of
 from tingchao.ingest.tables import SUFFIXES, BadFile, BadRow, Row, scan_table, suffix_of
 from tingchao.ingest.times import AmbiguousDate, DateOrder, possible_orders
 
-# These may well hold posts, so that passing one over is worth a word. Pictures and videos are not.
+# Skipping one of these is reported, since it may hold posts. Pictures and videos are skipped silently.
 _UNREAD_SUFFIXES = (".txt", ".xls", ".xlsb", ".xlsm", ".ods", ".et", ".zip", ".rar", ".7z", ".tar", ".db")
 _ROWS_BETWEEN_PROGRESS = 256
 

@@ -75,7 +75,9 @@ def layout_of(header: Header, path: PurePath, chosen: Mapping[str, str]) -> Layo
 
 def _is_profile(names: frozenset[str], columns: Mapping[str, str]) -> bool:
     """Posts may have their author's profile beside them, and a text under a name that is not known."""
-    is_dated = "created_at" in columns and not {"_id", "nick_name"} <= names  # nghuyong dates its accounts
+    is_dated = (
+        "created_at" in columns and not {"_id", "nick_name"} <= names
+    )  # nghuyong's crawler gives profiles a creation date too
     return len(names & _PROFILE_NAMES) > 1 and "text" not in columns and not is_dated
 
 

@@ -1,6 +1,5 @@
 """The `tingchao` command. Only the module of the command that was asked for is imported."""
 
-import logging
 import os
 import sys
 from collections.abc import Iterator, Mapping
@@ -11,6 +10,7 @@ import typer
 from typer.core import TyperGroup
 from typer.main import get_group
 
+from tingchao.app.logs import configure_logging
 from tingchao.cli.terminal import remark
 from tingchao.core.errors import TingchaoError, explain
 
@@ -91,9 +91,7 @@ def _start(
     ] = False,
 ) -> None:
     """Watch Weibo-style conversations as they happen."""
-    # Libraries stay at WARNING: below it, HTTP clients log URLs, and a webhook's URL is a secret.
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    logging.getLogger("tingchao").setLevel(logging.DEBUG if verbose else logging.INFO)
+    configure_logging(verbose)
 
 
 def main() -> None:

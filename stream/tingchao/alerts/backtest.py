@@ -57,7 +57,7 @@ class StoreBacktester:
         detector = history.detector(rule, rivals)
         for incident in (one for one in rivals if not one.resolved_at or at < one.resolved_at):
             for signal in (one for one in incident.signals if (one.rule, one.group) == (rule.name, group)):
-                if at <= signal.until < moment(until):  # people name the minute, and it fired within it
+                if at <= signal.until < moment(until):  # `at` is only exact to the minute
                     return detector.explain(group, signal.until.timestamp())
                 if signal.until < at and (holding := detector.hold(group, at.timestamp(), incident)):
                     return holding
@@ -95,7 +95,7 @@ def _is_within(incident: Incident, where: Filter) -> bool:
 
 
 def _of_kinds(marked: list[Incident], rules: Sequence[Rule]) -> list[Incident]:
-    """A rule about abuse is not to blame for missing a dead crawler."""
+    """The marked incidents that these kinds of rule could catch: a spike rule cannot see a dead crawler."""
     return [one for one in marked if family_of(one.why.kind) in {family_of(rule.kind) for rule in rules}]
 
 

@@ -109,13 +109,13 @@ class PostDetector:
         return max(marks, key=lambda mark: statistics.share_sigmas(series.counts(mark.at, until), share)).at
 
     def _calm_until(self, incident: Incident, at: float) -> float:
-        """An incident is kept out of its own baseline until, after half of one, it is the new normal."""
+        """Where the baseline ends: at the onset, until the incident has lasted half of `baseline_hours`."""
         return max(incident.started_at.timestamp(), at - self.rule.baseline_hours * HOUR / 2)
 
     def _passing(
         self, rule: Rule, group: Group, since: float, until: float, calm_until: float
     ) -> Measurement | None:
-        # Counts bound the outcome from above, and turn down nearly every window before a post is looked at.
+        # Cheap tests on counts first: they rule out nearly every window without reading its posts.
         counts = self._timeline[group].counts(since, until)
         if counts.posts < rule.min_posts or counts.flagged < rule.min_voices:
             return None
@@ -157,7 +157,7 @@ class PostDetector:
         )
 
     def _demands(self, rule: Rule, counts: Counts, baseline: _Baseline) -> dict[str, bool]:
-        """`sigmas` keeps chance out of small windows, and what is tolerated keeps drift out of large."""
+        """`sigmas` stops small windows firing by chance; `tolerated` stops large ones firing on drift."""
         margin = "min_share" if baseline.tolerated == rule.min_share else "ratio"
         return {
             "baseline_hours": baseline.is_known,
@@ -198,7 +198,7 @@ class PostDetector:
         return _Baseline(usual, statistics.tolerated_share(usual, self.rule), is_known)
 
     def _overall_share(self, until: float) -> float:
-        """Of all posts but those of incidents, so that one pile-on does not excuse the next."""
+        """Leaves out the posts of incidents, so that one pile-on does not raise the baseline for the next."""
         if until not in self._overall_shares:
             hours = (self._outside_incidents(*hour, until) for hour in self._hours_before(until))
             share = statistics.usual_share(hours, statistics.TYPICAL_FLAGGED_SHARE)

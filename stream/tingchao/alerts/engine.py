@@ -142,7 +142,7 @@ class _Engine:
     def _belongs(self, measurement: Measurement, marks: list[Mark], incident: Incident) -> bool:
         """Whether it fires on largely the same posts as each of the groups that name the incident.
 
-        Asking that of each keeps a topic that spans two pile-ons from making one of them.
+        Requiring each group keeps a topic that spans two pile-ons from merging them into one incident.
         """
         signals = [signal for signal in incident.signals if signal.rule in self._detectors]
         best_rank = min(map(_rank, signals), default=0)
@@ -153,7 +153,7 @@ class _Engine:
             if is_alike and signal.group == measurement.group:
                 return True
             if _rank(signal) == best_rank and (theirs := self._marks(signal, during=measurement)):
-                # Abuse within a burst of volume is news of its own; gendered abuse within abuse is not.
+                # Abuse within a burst of volume is a new incident; gendered abuse within abuse is not.
                 whole = (min if is_alike else max)(len(keys), len(theirs))
                 overlaps[signal.group] |= 2 * sum(mark.key in keys for mark in theirs) >= whole
         return bool(overlaps) and all(overlaps.values())
@@ -224,7 +224,7 @@ class _Engine:
                 minutes=detector.rule.pending_minutes
             )
             return _with(incident, opened_at=measurement.until if is_due else None)
-        # The yardstick is the first full window after the onset, and then each window that was called worse.
+        # Compare with the first full window after the onset or, later, with the last window that was worse.
         window = max(CALM_WINDOW, at - measurement.since.timestamp())
         then = max(
             incident.started_at.timestamp() + window,

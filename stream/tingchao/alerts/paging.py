@@ -1,4 +1,4 @@
-"""Whether an incident is news, and for which channels. This is where the wall clock comes in."""
+"""Decides when an incident calls for a message, and on which channels. Uses the wall clock."""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from tingchao.alerts.history import History
 from tingchao.core.incident import Incident, News, Notice
 from tingchao.core.rules import Rule, Silence
 
-_CLEARLY_MORE = 1.5  # late posts add a little to a window that was already told of
+_CLEARLY_MORE = 1.5  # times the flagged posts last reported: late posts alone add a few
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +65,7 @@ class Pager:
         wanted: set[str] = set()
         for signal in incident.signals:
             named = self.rules[signal.rule].channels if signal.rule in self.rules else ()
-            # A rule whose channels are all gone must not go unheard.
+            # If none of the rule's channels exists any more, use all channels.
             wanted.update(set(named).intersection(self.channels) or self.channels)
         return wanted
 

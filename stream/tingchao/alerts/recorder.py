@@ -28,7 +28,7 @@ class IncidentRecorder:
         self._copied_share = lru_cache(1024)(self._largest_wave)
 
     def with_waves(self, rules: Iterable[Rule], incident: Incident, history: History) -> Incident:
-        """Say of its first and its peak window how much was one sentence, copied."""
+        """Add to its first and its peak window the share of flagged posts that are copies of one sentence."""
         by_name = {rule.name: rule for rule in rules if rule.enabled}
 
         def measured(measurement: Measurement) -> Measurement:
@@ -53,7 +53,7 @@ class IncidentRecorder:
                 self._withdraw(stored, until)
 
     def correct(self, account: Iterable[Incident], since: datetime, until: datetime) -> None:
-        """The same for a period long past, which says nothing of what came after it."""
+        """As `revise`, for an old period. Incidents that go on after it keep their later course."""
         for stored, found in self._paired((one for one in account if one.opened_at), since, until):
             if stored and not (stored.resolved_at and stored.resolved_at <= until):
                 self._adopt(_with_beginning(stored, found) if found else stored, stored)
@@ -95,7 +95,7 @@ class IncidentRecorder:
             self.amend(stored or found.model_copy(update={"run": self._run}), keeping)
 
     def _withdraw(self, incident: Incident, at: datetime) -> None:
-        """Fuller data no longer bears it out. What people have seen stays on record."""
+        """Late posts show that it should not have fired. It is removed unless it was sent or marked."""
         incident = self.amend(incident, lambda stored: stored)
         if not (incident.notices or incident.judgement):
             self._shelf.remove(incident.key)

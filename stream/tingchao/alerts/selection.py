@@ -22,7 +22,7 @@ def subject_of(rule: Rule) -> Subject:
 
 def groups_of(mark: Mark, by: Iterable[GroupBy] = ("topic", "conversation")) -> list[Group]:
     groups = [Group("topic", topic) for topic in mark.topics] if "topic" in by else []
-    # A conversation is the replies: leaving out the post itself spares a group for each lone post.
+    # Only replies count in a conversation, or every lone post would make a group of its own.
     if "conversation" in by and mark.conversation and mark.conversation != mark.key.partition(":")[2]:
         groups.append(Group("conversation", mark.conversation))
     return groups

@@ -31,7 +31,7 @@ _DELIVERY_SECONDS = 1
 
 
 class _Throttle:
-    """Keeps a job to a share of one core, so that a flood of posts is not slowed by being watched."""
+    """Keeps a job to a share of one core, so that evaluating rules does not slow down scoring."""
 
     def __init__(self, share: float, longest_rest_seconds: float, clock: Clock) -> None:
         self._share = share

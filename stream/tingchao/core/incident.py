@@ -24,7 +24,7 @@ class Notice(BaseModel):
     news: News
     at: Moment  # by the wall clock
     channels: tuple[str, ...] = ()
-    flagged: int = 0  # at the peak that it told of
+    flagged: int = 0  # flagged posts at the peak that it reported
 
 
 class Incident(BaseModel):

@@ -31,7 +31,7 @@ class Measurement(BaseModel):
     voices: int = 0  # among the flagged posts
     anonymous: int = 0  # flagged posts with no author, each counted as a voice of its own
     usual: float | None = None  # the baseline: a share or, for a volume rule, posts in such a window
-    tolerated: float | None = None  # the most that is put down to drift, in the same unit
+    tolerated: float | None = None  # the highest value that still counts as normal drift, in the same unit
     sigmas: float | None = None  # how far above `usual` the window is
     copied: float | None = None  # the share of the flagged posts that are in the largest copy-paste wave
     cause: str | None = None  # why a source is silent

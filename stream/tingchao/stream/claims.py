@@ -145,7 +145,7 @@ def _statement_of(post: Post, checker: Checker) -> Statement | None:
 
 
 def _verdict(run: str, post: Post, statement: Statement, finding: Finding, model: str) -> Verdict:
-    # "Stop sharing it, the dam is sound" objects to a rumour, but its own claim is the correction.
+    # "Stop sharing it, the dam is sound" sounds like debunking, but it asserts a supported claim.
     corrects = statement.role == "debunks" and finding.verdict == "supported" and not statement.reported
     source = finding.evidence[0]
     return Verdict(

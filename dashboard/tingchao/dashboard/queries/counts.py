@@ -15,7 +15,7 @@ from tingchao.dashboard.queries.scope import HOUR
 
 @dataclass
 class Share:
-    """Never travels without its denominator. Of nothing, there is no share."""
+    """A count with its denominator. The share is None where that is zero."""
 
     count: int
     total: int

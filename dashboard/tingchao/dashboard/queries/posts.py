@@ -11,7 +11,7 @@ from tingchao.core.store import Order
 from tingchao.core.waves import find_waves
 from tingchao.dashboard.backend import LEISURELY, LIVELY, Backend, shared
 
-DEEPEST: Final = 10_000  # as far as a store pages
+DEEPEST: Final = 10_000  # the deepest that a store can page
 WAVE_SAMPLE: Final = 1000
 
 Row = dict[str, Any]

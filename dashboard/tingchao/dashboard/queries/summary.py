@@ -43,7 +43,7 @@ def by_label(task: Task, counts: Counter[str]) -> dict[str, int]:
 
 
 def _period_before(scope: Scope, now: datetime) -> Filter | None:
-    """Nothing comes before all time. A period that is still running is compared with as much of the last."""
+    """The period before, if there is one. One that is still running is compared with an equal part of it."""
     if (since := scope.where.since) is None:
         return None
     until = scope.where.until or scope.end

@@ -55,7 +55,7 @@ def timeline(backend: Backend, scope: Scope) -> Timeline:
         *(
             Stretch("incident", incident.started_at, incident.resolved_at or scope.end, incident.id)
             for incident in incidents_in(backend, scope.where)
-            # These two say nothing of bullying, and can last for hours.
+            # These two kinds of incident are not about bullying, and can last for hours.
             if incident.would_page and incident.group.by not in ("source", "claim")
         ),
     ]

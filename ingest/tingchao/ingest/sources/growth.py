@@ -23,7 +23,7 @@ class Sighting(BaseModel):
 
     def seen_again(self, comments: int, now: datetime) -> "Sighting":
         hours = self._hours_until(now)
-        # The gain is taken to have come evenly, so most of an old post's comments are long forgotten.
+        # Assume that new comments came evenly since the last look, so that the older ones weigh little.
         remembered = -math.expm1(-hours) / hours if hours else 1.0
         per_hour = self.rate(now) + max(comments - self.comments, 0) * remembered
         return Sighting(at=now, comments=max(comments, self.comments), per_hour=per_hour, topics=self.topics)

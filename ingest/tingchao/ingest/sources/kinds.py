@@ -40,7 +40,7 @@ def open_source(settings: kinds.SourceSettings, context: Context) -> Source:
 
 
 class PluginSource:
-    """Another package's source. A bug in it blinds that source, and stops nothing else."""
+    """Another package's source. A bug in it marks that source blind, and stops nothing else."""
 
     def __init__(self, settings: kinds.PluginSettings, context: Context) -> None:
         self._settings = settings

@@ -85,7 +85,7 @@ def _descend(
         numbers = [item.number for item in listed.items if item.number and not item.is_pinned]
         progress.top = max([progress.top, *numbers])
         is_joined = bool(numbers) and numbers[-1] <= progress.reached
-        # By the last two, so that one old post out of order does not end the walk.
+        # The newer of the last two ids, so that one old post out of order does not end the walk.
         tail = max(numbers[-2:], default=progress.top)
         if listed.next is None or (numbers and _is_far_enough(progress, tail, posts)):
             progress.finish(0 if listed.next is None else tail)

@@ -24,7 +24,7 @@ class HealthReporter:
         self._logged: tuple[Condition, str] = ("ok", "")
 
     def report(self, condition: Condition, cause: str, pause_seconds: float = 0.0) -> None:
-        """The outcome of a poll. The silence of a stated pause does not pass for a dead crawler."""
+        """The outcome of a poll. During a stated pause, the crawler is not taken for dead."""
         self._write((condition, cause), max(pause_seconds, self._interval_seconds))
         if (condition, cause) != self._logged:
             self._logged = (condition, cause)

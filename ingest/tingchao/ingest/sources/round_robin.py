@@ -9,7 +9,7 @@ from tingchao.core.source import Page, Throttled
 Listing = Callable[[], Iterator[Page]]
 
 _NEXT = "next listing"
-_FAILURES_BORNE = 3  # so many mean that the service is down, and asking on would not help
+_FAILURES_BORNE = 3  # after this many, the service is taken to be down
 
 
 def in_turn(listings: Mapping[str, Listing], cursors: Mapping[str, Any]) -> Iterator[Page]:

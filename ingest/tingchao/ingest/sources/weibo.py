@@ -25,7 +25,7 @@ _HIDDEN_SHARE = 0.2  # Weibo's count includes comments that it shows to no one
 
 class _Thread(ListingCursor):
     topics: tuple[str, ...] | None = None  # None until the post itself has been read
-    counted: int | None = None  # Weibo's count when the comments were last read by heat
+    counted: int | None = None  # Weibo's count when the comments were last read by popularity
 
 
 class WeiboSource:
@@ -111,7 +111,7 @@ class WeiboSource:
     def _by_heat(
         self, name: str, thread: _Thread, post_id: str, admit: Callable[[Comment], Post | None]
     ) -> Iterator[Page]:
-        """Where Weibo lists no comments by time, read them all by heat whenever their count moves."""
+        """Where Weibo lists no comments by time, read them all by popularity whenever their count changes."""
         total = None
         for leaf, stated in self._site.hottest_comments(post_id):
             total = total or stated

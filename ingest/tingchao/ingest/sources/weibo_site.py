@@ -128,7 +128,7 @@ class WeiboSite:
             raise Refused(_EXPIRED)
 
     def _get_extra(self, path: str, post_id: str, shape: type[Shape]) -> Shape | None:
-        """For what a poll can do without: one post that always fails must not hold up all after it."""
+        """For optional requests, so that one post that always fails does not hold up those after it."""
         try:
             return self._get(path, {"id": post_id}, shape, is_optional=True)
         except Throttled:

@@ -1,6 +1,5 @@
 """The messages that weiboSpider's Kafka writer sends. The topic is only read: offsets are cursors."""
 
-import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from typing import Any
@@ -17,10 +16,6 @@ from tingchao.ingest.sources.context import Context
 from tingchao.ingest.sources.settings import WeiboSpiderSettings
 
 _TIMEOUT_MS = 10_000
-
-# It logs each failed attempt to connect. The source's health tells the outcome.
-# Not by its level: the producer reads the cause of a refused login from that log.
-logging.getLogger("kafka").propagate = False
 
 
 class WeiboSpiderSource:

@@ -71,7 +71,7 @@ def lines_of(text: IO[str]) -> Iterator[tuple[int, str] | BadRow]:
 def _encoding_of(file: IO[bytes]) -> str:
     sample = first_bytes(file, _SAMPLE_SIZE)
     if len(sample) == _SAMPLE_SIZE:
-        # Cut between characters: in none of the encodings does one go on after so low a byte.
+        # Cut at a low byte, which ends a character in all of these encodings.
         sample = sample[: next((end for end in range(len(sample), 0, -2) if sample[end - 1] < 0x30), None)]
     # Real posts look as messy as a wrong decoding: so no threshold, and valid UTF-8 is always believed.
     matches = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=math.inf)

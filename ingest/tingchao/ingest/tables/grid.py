@@ -67,7 +67,7 @@ def _is_header(cells: Sequence[object], first: int, vocabulary: Vocabulary) -> b
 
 
 def _lost_above_header(entries: list[Cells | BadRow]) -> Iterator[BadRow]:
-    """Titles and notes go unremarked, but not what looks like a post."""
+    """Rows above the header are skipped silently, unless they look like posts."""
     for entry in entries:
         if isinstance(entry, BadRow):
             yield entry

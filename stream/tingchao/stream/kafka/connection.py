@@ -30,10 +30,8 @@ class _LastRefusal(logging.Handler):
         return cause if at >= moment else None
 
 
-# That log has many lines a second while a broker is away, so it goes nowhere else.
 _last_refusal = _LastRefusal()
 logging.getLogger("kafka").addHandler(_last_refusal)
-logging.getLogger("kafka").propagate = False
 
 
 def tls_context(settings: KafkaSettings) -> ssl.SSLContext | None:

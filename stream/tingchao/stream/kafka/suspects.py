@@ -16,7 +16,7 @@ from tingchao.core.log import Lane
 from tingchao.core.state import Shelf, State
 from tingchao.stream.kafka.positions import ConsumedRecord
 
-# A note is also left by `kill -9` or a power cut, so it takes two of each kind to move on.
+# `kill -9` and power cuts leave notes too, so each step waits for two deaths.
 DEATHS_TO_ISOLATE: Final = 2
 DEATHS_TO_SET_ASIDE: Final = 4
 

@@ -55,7 +55,8 @@ def model_flags(texts: Iterable[str], cache: Path) -> tuple[str, dict[str, str]]
 def make_mark(
     key: str, at: float, label: str | None, topic: str | None, conversation: str | None, voice: str | None
 ) -> Mark:
-    return Mark(key, at, (topic,) if topic else (), conversation, voice, None, label, 0, 0, None, None, ())
+    labels = {"bullying": label} if label else {}
+    return Mark(key, at, (topic,) if topic else (), conversation, voice, None, labels, {}, ())
 
 
 def pages_of(marks: Sequence[Mark], rules: Sequence[Rule] = SPIKE_RULES) -> list[Incident]:

@@ -109,7 +109,9 @@ def backlog_pages(scene: Scene, flags: Mapping[str, str], arrives_at: float) -> 
 
 def elastalert_scores(python: Path, scenes: Sequence[Scene], marks: Sequence[Mark]) -> dict[str, Score]:
     """Its queries look back minutes, so it never sees a backlog either."""
-    events = [(m.at, m.conversation or m.topics[0], m.bullying in ABUSIVE) for m in marks if m.bullying]
+    events = [
+        (m.at, m.conversation or m.topics[0], m.labels["bullying"] in ABUSIVE) for m in marks if m.labels
+    ]
     command = [python, Path(__file__).with_name("alerts_elastalert.py")]
     output = subprocess.run(command, input=json.dumps(events), stdout=subprocess.PIPE, text=True, check=True)
     return {settings: Score.of(scenes, pages) for settings, pages in json.loads(output.stdout).items()}

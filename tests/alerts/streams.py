@@ -58,12 +58,9 @@ def past_of(records, rules=RULES, sources=None):
             conversation=record.post.conversation,
             voice=record.post.voice,
             source=record.post.source,
-            bullying=record.analysis.bullying.label,
-            gender_score=record.analysis.bullying.scores["gender"],
-            other_score=record.analysis.bullying.scores["other"],
-            ethics=record.analysis.ethics.label,
-            category=None,
-            stance=tuple((stance.target, stance.label) for stance in record.analysis.stance),
+            labels={task: found.label for task, found in record.analysis.predictions.items()},
+            scores={task: found.scores for task, found in record.analysis.predictions.items()},
+            stance=record.analysis.stance,
         )
         for record in records
     ]

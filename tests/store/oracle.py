@@ -6,12 +6,16 @@ from datetime import timedelta
 from hypothesis import strategies as st
 
 from tests.factories import NOON, make_record
-from tingchao.core.analysis import LABELS
 from tingchao.core.clock import floor_time
-from tingchao.core.filter import Filter
+from tingchao.core.filter import Filter, spell_label
 from tingchao.core.store import Tally
+from tingchao.core.tasks import BUILT_IN, describe_task
 from tingchao.core.text import fold
 
+WIDE = describe_task('a.b="类",\\', [f"第{n}=类," for n in range(20)], flagged=["第17=类,", "第19=类,"])
+RARE = describe_task("退款", ["是", "any"], flagged=["是"])
+LABELS = {name: task.label_names for name, task in BUILT_IN.items()}
+TASKS = BUILT_IN | {WIDE.name: WIDE, RARE.name: RARE}
 NAMES = ("甲", "乙", "丙", "Ding")
 STEPS = [None, *(timedelta(minutes=minutes) for minutes in (1, 7, 60, 300, 1440, 10_080))]
 
@@ -33,6 +37,10 @@ def some_record(chance, id):
         bullying=maybe(LABELS["bullying"]),
         ethics=chance.choice(LABELS["ethics"]),
         category=maybe(LABELS["category"]),
+        emotion=maybe(LABELS["emotion"]),
+        danger=maybe(LABELS["danger"]),
+        labels={WIDE: maybe(WIDE.label_names), RARE: maybe(RARE.label_names) if id % 40 == 39 else None},
+        taught=chance.sample(NAMES, 2),
         stance={name: chance.choice(LABELS["stance"]) for name in chance.sample(NAMES, chance.randint(0, 2))},
     )
 
@@ -49,6 +57,10 @@ _CONDITIONS = {
     "ids": _some([str(n) for n in range(30)]),
     "search": st.text("夜市熱热 Ab", min_size=1, max_size=3),
     "timed": st.just(True),
+    "taught": st.just(True),
+    "label": st.sampled_from([WIDE, WIDE, RARE, BUILT_IN["emotion"], BUILT_IN["stance"]]).flatmap(
+        lambda task: _some([spell_label(task.name, label) for label in task.label_names[::-1]])
+    ),
     **{task: _some(labels) for task, labels in LABELS.items()},
 }
 filters = st.lists(st.sampled_from(sorted(_CONDITIONS)), max_size=3).flatmap(
@@ -57,8 +69,10 @@ filters = st.lists(st.sampled_from(sorted(_CONDITIONS)), max_size=3).flatmap(
 
 
 def matches(record, where):
-    post, analysis = record.post, record.analysis
-    stances = [s for s in (analysis.stance if analysis else ()) if where.target in (None, s.target)]
+    post = record.post
+    stances = [s for s in _stances(record, where.taught) if where.target in (None, s.target)]
+    wanted = where.wanted_labels(TASKS)
+    sides = wanted.pop("stance", None)
     return all(
         (
             not where.since or post.created_at >= where.since,
@@ -69,35 +83,43 @@ def matches(record, where):
             not where.ids or post.id in where.ids,
             all(word in fold(post.text) for word in fold(where.search or "").split()),
             not where.timed or post.precision != "day",
-            not where.target or stances,
-            not where.stance or any(stance.label in where.stance for stance in stances),
-            *(label in (getattr(where, task) or [label]) for task, label in _labels(record).items()),
+            not (where.target or where.taught) or stances,
+            sides is None or any(stance.label in sides for stance in stances),
+            *(_labels(record).get(task) in labels for task, labels in wanted.items()),
         )
     )
 
 
-def tallies(records, by, every):
+def tallies(records, by, every, only_taught):
     found, sizes = {}, Counter()
     for record in records:
-        post, stances = record.post, record.analysis.stance if record.analysis else ()
+        post = record.post
         if every and every < timedelta(days=1) and post.precision == "day":
             continue
+        one = Tally(posts=1, labels={task: Counter([label]) for task, label in _labels(record).items()})
         groups = {
-            None: {None: _labels(record)},
-            "topic": dict.fromkeys(post.topics, _labels(record)),
-            "conversation": {post.conversation: _labels(record)} if post.conversation else {},
-            "target": {stance.target: {"stance": stance.label} for stance in stances},
+            None: {None: one},
+            "topic": dict.fromkeys(post.topics, one),
+            "conversation": {post.conversation: one} if post.conversation else {},
+            "target": {
+                s.target: Tally(
+                    posts=1, stance=Counter([s.label]), taught_stance=Counter([s.label] * s.taught)
+                )
+                for s in _stances(record, only_taught)
+            },
         }
         start = floor_time(post.created_at, every) if every else None
-        for group, labels in groups[by].items():
-            tally = found.setdefault((group, start), Tally(group, start))
-            tally.posts += 1
+        for group, tally in groups[by].items():
+            found.setdefault((group, start), Tally(group, start)).add(tally)
             sizes[group] += 1
-            for task, label in labels.items():
-                getattr(tally, task).update([label] if label else [])
     return sorted(found.values(), key=lambda tally: (-sizes[tally.group], tally.group, tally.start))
 
 
+def _stances(record, only_taught):
+    return [s for s in (record.analysis.stance if record.analysis else ()) if s.taught or not only_taught]
+
+
 def _labels(record):
-    results = {task: getattr(record.analysis, task, None) for task in ("bullying", "ethics", "category")}
-    return {task: result.label if result else None for task, result in results.items()}
+    return (
+        {task: found.label for task, found in record.analysis.predictions.items()} if record.analysis else {}
+    )

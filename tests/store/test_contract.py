@@ -76,12 +76,9 @@ def test_a_record_comes_back_as_it_went_in(store):
             conversation=awkward,
             voice="0f3a",
             source="search",
-            bullying="gender",
-            gender_score=0.9,
-            other_score=0.05,
-            ethics="none",
-            category="sports",
-            stance=((awkward, "against"),),
+            labels={"bullying": "gender", "ethics": "none", "category": "sports"},
+            scores={task: found.scores for task, found in full.analysis.predictions.items()},
+            stance=full.analysis.stance,
         )
     ]
     assert [tally.group for tally in store.tally(Filter(), by="conversation")] == [awkward]

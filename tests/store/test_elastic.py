@@ -5,14 +5,17 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import httpx
+import orjson
 import pytest
 from pydantic import ValidationError
 
 from tests.conftest import SEARCH
 from tests.factories import free_port, make_record
+from tests.store.oracle import WIDE
 from tingchao.core.errors import BadRecord, Outage, TingchaoError
-from tingchao.core.filter import Filter
+from tingchao.core.filter import Filter, spell_label
 from tingchao.store.elastic import ElasticStore, documents
+from tingchao.store.encoding import decode
 from tingchao.store.settings import ElasticsearchSettings
 
 cluster = pytest.mark.cluster
@@ -136,7 +139,7 @@ def test_an_index_that_cannot_be_read_is_never_taken_for_an_empty_one(search_sto
 
 
 @cluster
-@pytest.mark.parametrize(("meta", "cause"), [({"tingchao": 2}, "newer tingchao"), ({}, "not tingchao's")])
+@pytest.mark.parametrize(("meta", "cause"), [({"tingchao": 3}, "newer tingchao"), ({}, "not tingchao's")])
 def test_a_newer_or_foreign_index_is_refused(server, prefix, meta, cause):
     server.put("/_mapping", json={"_meta": meta}).raise_for_status()
     with opened(prefix=prefix) as store:
@@ -151,9 +154,41 @@ def test_the_posts_index_does_not_show_which_posts_share_a_voice(search_store, s
     search_store.upsert([make_record(n, voice=voice) for n in range(2)])
     search_store.refresh()
     answer = server.get("/_search")
-    stored = documents.RECORDS.validate_json(
-        f"[{','.join(hit['_source']['record'] for hit in answer.json()['hits']['hits'])}]"
-    )
+    stored = [decode(*orjson.loads(hit["_source"]["record"])) for hit in answer.json()["hits"]["hits"]]
     assert voice not in answer.text
     assert len({record.post.voice for record in stored}) == 2
     assert [mark.voice for mark in search_store.marks(Filter())] == [voice, voice]
+
+
+@cluster
+def test_under_a_lost_key_each_post_is_a_voice_of_its_own(search_store, prefix):
+    search_store.upsert([make_record(voice="v")])
+    search_store.state.remove_all("secrets")
+    with opened(prefix=prefix) as store:
+        assert store.get(["weibo:1"])["weibo:1"].post.voice is None
+
+
+@cluster
+def test_a_users_task_adds_no_field_and_can_be_aggregated(search_store, server):
+    mapping = server.get("/_mapping").json()
+    search_store.upsert([make_record(n, labels={WIDE: label}) for n, label in enumerate(WIDE.label_names)])
+    search_store.refresh()
+    answer = server.post("/_search", json={"aggs": {"all": {"terms": {"field": "labels", "size": 100}}}})
+    found = {bucket["key"] for bucket in answer.json()["aggregations"]["all"]["buckets"]}
+    assert found == {spell_label(WIDE.name, label) for label in WIDE.label_names}
+    assert server.get("/_mapping").json() == mapping
+
+
+@cluster
+def test_a_post_deleted_between_reading_and_revising_stays_deleted(search_store, prefix, monkeypatch):
+    bulk = search_store._client.bulk
+    search_store.upsert([make_record()])
+
+    def interrupted(index, actions):
+        with opened(prefix=prefix) as other:
+            other.delete(Filter())
+        return bulk(index, actions)
+
+    monkeypatch.setattr(search_store._client, "bulk", interrupted)
+    assert search_store.revise([make_record(bullying="other", scored_at=2)]) == []
+    assert search_store.get(["weibo:1"]) == {}

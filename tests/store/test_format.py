@@ -1,77 +1,81 @@
-"""Version 1 as it lies on disk. If one of these fails, stored data needs a new version and a migration."""
+"""Format 2 as it lies on disk. If one of these fails, stored data needs a new version and a migration."""
 
 import sqlite3
 from contextlib import closing
 
 import orjson
+from hypothesis import given
+from hypothesis import strategies as st
 
-from tests.factories import NOON
+from tests.factories import NOON, make_analysis, make_post
 from tingchao.core.analysis import Analysis, Prediction, Stance
+from tingchao.core.clock import BEIJING
 from tingchao.core.post import Post
-from tingchao.core.record import Record
-from tingchao.store.elastic.documents import Documents
-from tingchao.store.elastic.indices import document_id
-from tingchao.store.facts import RECORDS, fingerprint
+from tingchao.core.record import Judged, Origin, Record
+from tingchao.store.elastic.indices import TASK_FIELDS, document_id
+from tingchao.store.encoding import decode, decode_mark, encode
+from tingchao.store.facts import fingerprint
 from tingchao.store.sqlite import blocks
 
+STANCE = Stance("甲", "favor", {"favor": 1.0}, taught=True)
 RECORD = Record(
-    Post(
-        id="1", created_at=NOON, text="好", topics=("甲",), conversation="9", voice="v", source="s", likes=3
-    ),
+    Post(id="1", created_at=NOON, text="好", conversation="9", voice="v", source="s", likes=3).matching("甲"),
     Analysis(
         "m",
         {
-            "bullying": Prediction("other", {"gender": 0.25, "other": 0.5}),
-            "ethics": Prediction("moral", {}),
-            "category": Prediction("auto", {}),
+            "bullying": Prediction("other", {"gender": 0.25, "other": 0.5, "none": 0.25}),
+            "退款": Prediction("是", {"是": 0.75, "否": 0.25}),
         },
-        (Stance("甲", "favor", {}),),
+        (STANCE,),
+        "r",
     ),
     2.0,
+    (Judged(STANCE, Origin(False, 1, 1.0)),),
 )
-STORED = """{
-    "post": {
-        "id": "1", "platform": "weibo", "created_at": "2026-03-14T12:00:00+08:00", "precision": "second",
-        "text": "好", "truncated": false, "kind": "post", "topics": ["甲"], "parent_id": null,
-        "conversation": "9", "voice": "v", "source": "s", "crawled_at": null,
-        "likes": 3, "reposts": null, "comments": null
-    },
-    "analysis": {
-        "model": "m",
-        "predictions": {"bullying": {"label": "other", "scores": {"gender": 0.25, "other": 0.5}},
-        "ethics": {"label": "moral", "scores": {}}, "category": {"label": "auto", "scores": {}}},
-        "stance": [{"target": "甲", "label": "favor", "scores": {}}]
-    },
-    "scored_at": 2.0
-}"""
+MARK = [
+    *("weibo:1", 1773460800.0, ["甲"], "9", "v", "s"),
+    *('[0,["退款",["是","否"],[]]]', "10", "[0.25,0.5,0.25,0.75,0.25]"),
+    [["甲", "favor", {"favor": 1.0}, True]],
+]
+DETAILS = [
+    *("好", False, "post", "second", ["甲"], None, None, 3, None, None, "m", "r", 2.0),
+    [[["甲", "favor", {"favor": 1.0}, True], [False, 1, 1.0]]],
+]
 
 
-def test_a_stored_record_is_still_read():
-    assert RECORDS.validate_json(f"[{STORED}]") == [RECORD]
-
-
-def test_marks_keep_their_order_of_fields(sqlite_store, tmp_path):
+def test_a_record_keeps_its_order_of_fields(sqlite_store, tmp_path):
+    assert decode(MARK, DETAILS) == RECORD
     sqlite_store.upsert([RECORD])
     with closing(sqlite3.connect(tmp_path / "store.db")) as raw:
-        _, _, *facts, mark = orjson.loads(raw.execute("SELECT mark FROM marks").fetchone()[0])
-    assert facts == [True, 3, fingerprint("1")]
-    assert mark[:6] == ["weibo:1", 1773460800.0, ["甲"], "9", "v", "s"]
-    assert mark[6:] == ["other", 0.25, 0.5, "moral", "auto", [["甲", "favor"]]]
+        row = raw.execute("SELECT facts, mark, details FROM posts JOIN marks USING (id)").fetchone()
+    (_, *facts), mark, details = map(orjson.loads, row)
+    assert (facts, mark, details) == ([True, 3, 0.25, fingerprint("1")], MARK, DETAILS)
 
 
-def test_columns_keep_their_codes():
-    version_1 = {
-        "bullying": "gender other none",
-        "ethics": "moral immoral illegal none",
-        "category": "finance real_estate education technology military auto sports games entertainment",
-        "stance": "favor against none",
-    }
+def test_tasks_and_columns_keep_their_numbers():
+    labels = {"danger": "none", "emotion": "sad", "category": "entertainment"}
+    mark, _ = encode(Record(make_post(), make_analysis(**labels)))
+    assert orjson.loads(mark)[6:8] == ["[0,3,4,1,2]", "23821"]
     assert blocks.BLOCK_SIZE == 4096
-    for task, labels in version_1.items():
-        assert all(blocks.LABEL_CODES[task][label] == code for code, label in enumerate(labels.split(), 1))
+    assert blocks.STANCE_CODES == {"favor": 1, "against": 2, "none": 3}
+    assert TASK_FIELDS == ("bullying", "danger", "emotion", "ethics", "category")
 
 
 def test_hashes_stay_the_same():
     assert fingerprint("夜市") == 4681446480047766753
     assert document_id("live", "weibo:1") == "096f70edac6c6bdb8f541c58be9c46f4"
-    assert '"voice":"92"' in Documents(b"key").source(RECORD, "live", 0)["record"]
+
+
+names = st.text('甲"\\[,\0', max_size=3)
+predictions = st.builds(Prediction, names, st.dictionaries(names, st.floats(-1, 2)))
+moments = st.datetimes(
+    NOON.replace(1900, tzinfo=None), NOON.replace(2200, tzinfo=None), timezones=st.just(BEIJING)
+)
+
+
+@given(st.dictionaries(names, predictions), moments)
+def test_any_tasks_scores_and_times_come_back_exactly(found, moment):
+    record = Record(make_post(created_at=moment, crawled_at=moment), Analysis("m", found))
+    mark, details = map(orjson.loads, encode(record))
+    assert decode(mark, details) == record
+    assert decode_mark(mark).scores == {task: prediction.scores for task, prediction in found.items()}

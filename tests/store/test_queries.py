@@ -57,7 +57,7 @@ def test_filters(store, records, where):
     top=st.sampled_from([None, 1, 2, 50]),
 )
 def test_tallies(store, records, where, by, every, top):
-    expected = oracle.tallies([record for record in records if oracle.matches(record, where)], by, every)
+    expected = oracle.tallies([r for r in records if oracle.matches(r, where)], by, every, where.taught)
     found = store.tally(where, by=by, every=every, top=top)
     sizes = Counter()
     for tally in expected:

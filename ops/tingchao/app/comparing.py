@@ -35,8 +35,8 @@ def _labels(store: Store, run: str) -> dict[str, int]:
     return {
         "posts": tally.posts,
         "scored": tally.scored,
-        **{f"bullying_{label}": tally.bullying[label] for label in ABUSIVE},
-        **{f"ethics_{label}": tally.ethics[label] for label in ("moral", "immoral", "illegal")},
+        **{f"bullying_{label}": tally.of("bullying")[label] for label in ABUSIVE},
+        **{f"ethics_{label}": tally.of("ethics")[label] for label in ("moral", "immoral", "illegal")},
     }
 
 
@@ -49,5 +49,5 @@ def _agreement(store: Store, one: str, other: str) -> Counter[str]:
     for first, second in pairwise(marks):
         if first.key == second.key:
             counts["shared_posts"] += 1
-            counts["relabelled"] += first.bullying != second.bullying
+            counts["relabelled"] += first.labels.get("bullying") != second.labels.get("bullying")
     return counts

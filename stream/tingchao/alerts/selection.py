@@ -49,20 +49,19 @@ class PostSelection:
                 yield from ((m, [Group("claim", refuted[m.key])], True) for m in marks if m.key in refuted)
         elif self.subject == "stance-shift":
             for mark in marks:
-                for target, label in mark.stance:
-                    if self.where.target in (None, target):
-                        yield mark, [Group("target", target)], label == self.label
+                for stance in mark.stance:
+                    if self.where.target in (None, stance.target):
+                        yield mark, [Group("target", stance.target)], stance.label == self.label
         else:
             for mark in marks:
                 # A bare repost adds to the volume, and has no words to be judged by.
-                if mark.bullying or self.subject == "volume":
+                if mark.labels or self.subject == "volume":
                     yield mark, [EVERYTHING, *groups_of(mark, self.group_by)], self._flags(mark)
 
     def _flags(self, mark: Mark) -> bool:
         if self.subject != "bullying":
-            return self.subject == "volume" or mark.ethics == self.label
+            return self.subject == "volume" or mark.labels.get("ethics") == self.label
+        wanted = ABUSIVE if self.label == "any" else (self.label,)
         if self.min_score is None:
-            return mark.bullying in ABUSIVE if self.label == "any" else mark.bullying == self.label
-        gender = mark.gender_score if self.label != "other" else 0
-        other = mark.other_score if self.label != "gender" else 0
-        return gender + other >= self.min_score
+            return mark.labels.get("bullying") in wanted
+        return mark.score("bullying", wanted) >= self.min_score

@@ -1,14 +1,16 @@
 """The seam between the product and where it keeps things."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple, Protocol
 
+from tingchao.core.analysis import Stance
 from tingchao.core.filter import Filter
 from tingchao.core.record import LIVE, Record
 from tingchao.core.state import State
+from tingchao.core.tasks import BULLYING
 
 Grouping = Literal["topic", "conversation", "target"]
 # "uncertain": nearest the line between abusive and not. "random": shuffled the same way each time.
@@ -23,19 +25,29 @@ class Tally:
     group: str | None = None
     start: datetime | None = None
     posts: int = 0
-    bullying: Counter[str] = field(default_factory=Counter)
-    ethics: Counter[str] = field(default_factory=Counter)
-    category: Counter[str] = field(default_factory=Counter)
+    labels: dict[str, Counter[str]] = field(default_factory=dict)  # by task, for those that a post has
     stance: Counter[str] = field(default_factory=Counter)
+    taught_stance: Counter[str] = field(default_factory=Counter)  # the part of `stance` that was taught
+
+    def of(self, task: str) -> Counter[str]:
+        """Its total is the denominator of the task's shares: any task may be absent from a post."""
+        return self.labels.get(task) or Counter()
+
+    def add(self, other: "Tally") -> None:
+        self.posts += other.posts
+        self.stance += other.stance
+        self.taught_stance += other.taught_stance
+        for task, counts in other.labels.items():
+            self.labels[task] = self.of(task) + counts
 
     @property
     def scored(self) -> int:
-        """The denominator of every share: bare reposts are counted, and not scored."""
-        return self.bullying.total()
+        """The denominator of the bullying share: bare reposts are counted, and not scored."""
+        return self.of(BULLYING.name).total()
 
     @property
     def abusive(self) -> int:
-        return self.scored - self.bullying["none"]
+        return sum(self.of(BULLYING.name)[label] for label in BULLYING.flagged)
 
 
 class Mark(NamedTuple):
@@ -47,12 +59,14 @@ class Mark(NamedTuple):
     conversation: str | None
     voice: str | None
     source: str | None
-    bullying: str | None  # None, with zero scores, where the post is not scored
-    gender_score: float
-    other_score: float
-    ethics: str | None
-    category: str | None
-    stance: tuple[tuple[str, str], ...]  # (target, label)
+    labels: Mapping[str, str]  # by task; empty where the post is not scored
+    scores: Mapping[str, Mapping[str, float]]  # by task and label; a store decodes them at each use
+    stance: tuple[Stance, ...]
+
+    def score(self, task: str, labels: Iterable[str]) -> float:
+        """The sum of the scores of some labels. Zero where the post lacks the task."""
+        scores = self.scores.get(task, {})
+        return sum(scores.get(label, 0.0) for label in labels)
 
 
 class Span(NamedTuple):
@@ -68,6 +82,13 @@ class Store(Protocol):
 
     def upsert(self, records: Sequence[Record], run: str = LIVE) -> int:
         """Merge each record into what its key holds, durably. Returns how many keys were new."""
+
+    def revise(self, records: Sequence[Record], run: str = LIVE) -> list[Record]:
+        """Replace the analysis and the matched topics of stored posts, durably. All else stays as stored.
+
+        Give records that were read and then redone. A deleted post stays deleted. A post that has since got
+        a fuller text, another topic of its own or a later scoring is left alone, and returned to be redone.
+        """
 
     def get(self, keys: Sequence[str], run: str = LIVE) -> dict[str, Record]:
         """The records that exist, by key. Sees every finished write."""
@@ -91,8 +112,8 @@ class Store(Protocol):
         """Exact counts for each group and bucket that has posts: largest group first, then by time.
 
         Buckets are those of `floor_time`, in whole minutes; under a day long, they leave out posts
-        of which only the day is known. `top` keeps the largest groups. By target, only `posts` and
-        `stance` are filled; otherwise everything but `stance`.
+        of which only the day is known. `top` keeps the largest groups. By target, the stance counts
+        are filled; otherwise `labels`, which may hold tasks and labels that have since been forgotten.
         """
 
     def page(

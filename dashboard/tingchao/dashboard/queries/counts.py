@@ -67,10 +67,7 @@ _settled = shared(LEISURELY)(_tally)
 def _sum(parts: list[Tally]) -> Tally:
     if len(parts) == 1:
         return parts[0]
-    whole = Tally(parts[0].group, parts[0].start, sum(part.posts for part in parts))
+    whole = Tally(parts[0].group, parts[0].start)
     for part in parts:
-        whole.bullying.update(part.bullying)
-        whole.ethics.update(part.ethics)
-        whole.category.update(part.category)
-        whole.stance.update(part.stance)
+        whole.add(part)
     return whole

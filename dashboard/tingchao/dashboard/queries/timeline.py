@@ -71,7 +71,7 @@ def _bucket(start: datetime, tally: Tally, baseline: BandPoint | None) -> Bucket
     return Bucket(
         start=start,
         posts=tally.posts,
-        bullying=by_label("bullying", tally.bullying),
+        bullying=by_label("bullying", tally.of("bullying")),
         abusive=Share(tally.abusive, tally.scored),
         usual=baseline.usual if baseline else None,
         tolerated=baseline.tolerated if baseline else None,

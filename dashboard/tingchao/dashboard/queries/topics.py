@@ -51,7 +51,10 @@ def largest(backend: Backend, where: Filter, by: Literal["topic", "conversation"
 def _largest(backend: Backend, where: Filter, by: Grouping, limit: int) -> list[Group]:
     return [
         Group(
-            tally.group, tally.posts, Share(tally.abusive, tally.scored), by_label("bullying", tally.bullying)
+            tally.group,
+            tally.posts,
+            Share(tally.abusive, tally.scored),
+            by_label("bullying", tally.of("bullying")),
         )
         for tally in backend.store.tally(where, by=by, top=limit)
         if tally.group and (by == "topic" or tally.posts > 1)  # a post with no replies is no conversation

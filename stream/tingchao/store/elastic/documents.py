@@ -1,18 +1,39 @@
 """A record as a document of the posts index, and back."""
 
+import secrets
 from base64 import b64decode, b64encode
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from hashlib import shake_256
+from typing import Final
 
 import orjson
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESSIV
+from pydantic import BaseModel
 
-from tingchao.core.analysis import ABUSIVE
+from tingchao.core.analysis import Analysis, Stance
+from tingchao.core.filter import spell_label
 from tingchao.core.record import Record
+from tingchao.core.state import Shelf, State
 from tingchao.core.store import Mark
+from tingchao.core.tasks import BULLYING
 from tingchao.core.text import fold
 from tingchao.store.elastic.client import Json
-from tingchao.store.facts import RECORDS, certainty, fingerprint, mark_from_json, mark_of, record_json
+from tingchao.store.elastic.indices import MAPPING_VERSION, TASK_FIELDS
+from tingchao.store.encoding import decode, decode_mark, encode
+from tingchao.store.facts import certainty, fingerprint
+
+EVERY_POST: Final = "*"  # among each post's labels, so that one aggregation counts posts and labels
+
+
+class _Secret(BaseModel):
+    value: str
+
+
+def voice_secret(state: State) -> bytes:
+    shelf = Shelf(state, "secrets", _Secret)
+    secret = shelf.update("posts-index", lambda known: known or _Secret(value=secrets.token_hex(32)))
+    return bytes.fromhex(secret.value)
 
 
 def letters(text: str) -> str:
@@ -25,68 +46,77 @@ class Documents:
     posts, each voice is enciphered for its own post, under a key that the private index holds."""
 
     def __init__(self, secret: bytes) -> None:
-        self._secret = secret
+        self._cipher = AESSIV(secret)
 
     def source(self, record: Record, run: str, written_at: float) -> Json:
-        post = record.post
-        if post.voice is not None:
-            post = replace(post, voice=self._cipher(post.key, post.voice.encode()).hex())
-            record = replace(record, post=post)
-        encoded = record_json(record)
-        mark = mark_of(record)
-        stance: dict[str, list[str]] = {}
-        for target, label in mark.stance:
-            stance.setdefault(label, []).append(target)
+        post, analysis = record.post, record.analysis
+        if post.voice:
+            sealed = self._cipher.encrypt(post.voice.encode(), [post.key.encode()])
+            record = replace(record, post=replace(post, voice=b64encode(sealed).decode()))
+        mark, details = encode(record)
+        predictions = analysis.predictions if analysis else {}
+        spelled = {task: spell_label(task, found.label) for task, found in predictions.items()}
         return {
             "run": run,
-            "key": mark.key,
+            "key": post.key,
             "id": post.id,
             "platform": post.platform,
             "kind": post.kind,
             "topics": post.topics,
             "conversation": post.conversation,
-            "model": record.analysis.model if record.analysis else None,
-            "bullying": mark.bullying,
-            "abusive": int(mark.bullying in ABUSIVE) if mark.bullying else None,
-            "ethics": mark.ethics,
-            "category": mark.category,
-            "targets": [target for target, _ in mark.stance],
-            "stance": stance,
+            **(_results(analysis) if analysis else {}),
+            "labels": [text for task, text in spelled.items() if task not in TASK_FIELDS],
             "created_at": post.created_at,
             "timed": post.precision != "day",
             "text": post.text,
             "likes": post.likes,
             "link": post.link,
             "internal": {
-                "at": mark.at,
+                "format": MAPPING_VERSION,
+                "at": post.created_at.timestamp(),
                 "written_at": written_at,
                 "letters": letters(fold(post.text)),
-                # One field to count by instead of three.
-                "labels": f"{mark.bullying or ''},{mark.ethics or ''},{mark.category or ''}",
-                "certainty": certainty(mark),
+                "labels": [EVERY_POST, *spelled.values()],
+                "certainty": certainty(record),
                 "fingerprint": fingerprint(post.id),
-                "mark": b64encode(orjson.dumps(tuple(mark))).decode(),
+                "mark": b64encode(mark).decode(),
             },
-            "record": encoded.decode(),  # as a string, which the server passes over without parsing
+            # As a string, which the server passes over without parsing.
+            "record": (b"[%b,%b]" % (mark, details)).decode(),
         }
 
     def records(self, hits: Sequence[Json]) -> list[Record]:
-        records = RECORDS.validate_json(f"[{','.join([hit['_source']['record'] for hit in hits])}]")
+        records = [decode(*orjson.loads(hit["_source"]["record"])) for hit in hits]
         for record in records:
             record.post.voice = self._voice(record.post.key, record.post.voice)
         return records
 
     def mark(self, hit: Json) -> Mark:
-        mark = mark_from_json(orjson.loads(b64decode(hit["fields"]["internal.mark"][0] + "==")))
+        mark = decode_mark(orjson.loads(b64decode(hit["fields"]["internal.mark"][0] + "==")))
         return mark._replace(voice=self._voice(mark.key, mark.voice))
 
-    def _voice(self, key: str, enciphered: str | None) -> str | None:
-        if enciphered is None:
+    def _voice(self, key: str, sealed: str | None) -> str | None:
+        try:
+            return sealed and self._cipher.decrypt(b64decode(sealed), [key.encode()]).decode()
+        except InvalidTag:  # the key was lost with the private index, so the post is a voice of its own
             return None
-        # Under a key that was lost with the private index, each post is a voice of its own.
-        return self._cipher(key, bytes.fromhex(enciphered)).decode(errors="replace")
 
-    def _cipher(self, key: str, data: bytes) -> bytes:
-        """Its own inverse."""
-        stream = shake_256(self._secret + key.encode()).digest(len(data))
-        return (int.from_bytes(data) ^ int.from_bytes(stream)).to_bytes(len(data))
+
+def _results(analysis: Analysis) -> Json:
+    bullying = analysis.bullying
+    return {
+        "model": analysis.model,
+        **{task: analysis.label_of(task) for task in TASK_FIELDS},
+        "abusive": int(bullying.label in BULLYING.flagged) if bullying else None,
+        "targets": [stance.target for stance in analysis.stance],
+        "stance": _targets_by_label(analysis.stance),
+        "taught_targets": [stance.target for stance in analysis.stance if stance.taught],
+        "taught_stance": _targets_by_label(stance for stance in analysis.stance if stance.taught),
+    }
+
+
+def _targets_by_label(stances: Iterable[Stance]) -> dict[str, list[str]]:
+    targets: dict[str, list[str]] = {}
+    for stance in stances:
+        targets.setdefault(stance.label, []).append(stance.target)
+    return targets

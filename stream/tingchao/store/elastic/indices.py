@@ -4,17 +4,21 @@ There is one index of posts, never a series by date: a post's time can be correc
 in two indices would count twice. Only analyzers and field types that every server has built in are used.
 """
 
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from hashlib import blake2b
 from typing import Final
 
-from tingchao.core.analysis import LABELS
 from tingchao.core.errors import TingchaoError
+from tingchao.core.tasks import BUILT_IN, STANCE
 from tingchao.store.elastic.client import Client, Json, Refusal
 from tingchao.store.settings import ElasticsearchSettings
 
-MAPPING_VERSION: Final = 1
+MAPPING_VERSION: Final = 2
+
+# Each has a field of its name. All other tasks share `labels`, so no user's text ever names a field.
+TASK_FIELDS: Final = tuple(name for name, task in BUILT_IN.items() if not task.takes_target)
 
 _KEYWORD: Final = {"type": "keyword"}
 _DATE: Final = {"type": "date"}
@@ -34,8 +38,10 @@ _DOCUMENT: Final = {**_keywords("collection", "name"), "body": _OPAQUE}
 FIELDS: Final[dict[str, Json]] = {
     "posts": {
         **_keywords("run", "key", "id", "platform", "kind", "topics", "conversation", "model"),
-        **_keywords("bullying", "ethics", "category", "targets"),
-        "stance": {"properties": _keywords(*LABELS["stance"])},  # under each label, the targets
+        **_keywords(*TASK_FIELDS, "targets", "taught_targets"),
+        "labels": _KEYWORD,  # NAME=VALUE, as in a filter
+        "stance": {"properties": _keywords(*STANCE.label_names)},  # under each label, the targets
+        "taught_stance": {"properties": _keywords(*STANCE.label_names)},
         "created_at": _DATE,
         "timed": {"type": "boolean"},
         "text": _TEXT,
@@ -44,6 +50,7 @@ FIELDS: Final[dict[str, Json]] = {
         "link": {"type": "keyword", "index": False, "doc_values": False},
         "internal": {
             "properties": {
+                "format": {"type": "byte"},
                 "at": {"type": "double"},  # a date holds only milliseconds
                 "written_at": {"type": "double"},
                 "letters": {**_TEXT, "analyzer": "whitespace"},
@@ -74,46 +81,90 @@ FIELDS: Final[dict[str, Json]] = {
 
 
 class Indices:
-    def __init__(self, client: Client, settings: ElasticsearchSettings) -> None:
+    def __init__(
+        self, client: Client, settings: ElasticsearchSettings, migrate: Callable[[str], None]
+    ) -> None:
+        """`migrate` rewrites the older documents of the posts index, whose name it is given."""
         self._client = client
         self._shards = settings.shards
         self._names = {kind: f"{settings.prefix}-{kind}" for kind in FIELDS}
+        self._migrate = migrate
         self._checked = False
+        self._migrated = False
+        self._migrating = threading.Lock()
 
     def __getitem__(self, kind: str) -> str:
-        """An index's name. The first use checks the version, and creates the indices if there are none."""
-        if not self._checked and self.missing():
+        """An index's name. The first use creates or upgrades the indices, and that of "posts" migrates it."""
+        if not self._checked and (self.missing() or self._older()):
             self.create()
         self._checked = True
+        if kind == "posts" and not self._migrated:
+            with self._migrating:
+                if not self._migrated and self._is_migrating():
+                    self.migrate_posts()
+                self._migrated = True
         return self._names[kind]
 
     def missing(self) -> list[str]:
         """Refuses indices that this release cannot use."""
-        path = f"/{','.join(self._names.values())}/_mapping?ignore_unavailable=true"
-        found = self._client.request("GET", path)
-        for name, index in found.items():
-            version = index["mappings"].get("_meta", {}).get("tingchao")
-            if version is None:
-                raise TingchaoError(
-                    f"The index {name} is not tingchao's. Set another `elasticsearch.prefix`."
-                )
-            if version > MAPPING_VERSION:
-                raise TingchaoError(
-                    f"The index {name} was made by a newer tingchao (mapping {version}; this one reads"
-                    f" {MAPPING_VERSION}). Upgrade tingchao."
-                )
+        found = self._notes()
         return [name for name in self._names.values() if name not in found]
 
     def create(self) -> None:
-        """Repeatable, also by several processes at once."""
-        missing = self.missing()
+        """Also upgrades older mappings. Repeatable, also by several processes at once."""
+        missing, older = self.missing(), self._older()
         for kind, name in self._names.items():
             # Through a template, so that a write to an index that someone deleted gets the same mapping.
             self._client.request("PUT", f"/_index_template/{name}", self._template(kind))
             if name in missing:
                 with _unless("resource_already_exists_exception"):
                     self._client.request("PUT", f"/{name}")
+            elif name in older:
+                self._upgrade(kind)
         self._checked = True
+
+    def migrate_posts(self) -> None:
+        name = self._names["posts"]
+        self._migrate(name)
+        if self._is_migrating():
+            self._client.request("PUT", f"/{name}/_mapping", _mapping("posts"))
+
+    def _upgrade(self, kind: str) -> None:
+        # Mapping 2 only adds fields. The note stays on the posts until every one has been rewritten.
+        name, mapping = (
+            self._names[kind],
+            _mapping(kind, migrating=True) if kind == "posts" else _mapping(kind),
+        )
+        try:
+            self._client.request("PUT", f"/{name}/_mapping", mapping)
+        except Refusal as refusal:
+            raise TingchaoError(
+                f"{refusal} Upgrading {name} needs the index privilege `manage`."
+            ) from refusal
+
+    def _is_migrating(self) -> bool:
+        return "migrating" in self._notes().get(self._names["posts"], {})
+
+    def _older(self) -> list[str]:
+        return [name for name, notes in self._notes().items() if notes["tingchao"] < MAPPING_VERSION]
+
+    def _notes(self) -> dict[str, Json]:
+        """The `_meta` of each index that exists."""
+        path = f"/{','.join(self._names.values())}/_mapping?ignore_unavailable=true"
+        found = {
+            name: one["mappings"].get("_meta", {}) for name, one in self._client.request("GET", path).items()
+        }
+        for name, notes in found.items():
+            if "tingchao" not in notes:
+                raise TingchaoError(
+                    f"The index {name} is not tingchao's. Set another `elasticsearch.prefix`."
+                )
+            if notes["tingchao"] > MAPPING_VERSION:
+                raise TingchaoError(
+                    f"The index {name} was made by a newer tingchao (mapping {notes['tingchao']}; this one"
+                    f" reads {MAPPING_VERSION}). Upgrade tingchao."
+                )
+        return found
 
     def drop(self) -> None:
         self._client.request("DELETE", f"/{','.join(self._names.values())}?ignore_unavailable=true")
@@ -133,13 +184,13 @@ class Indices:
                     "auto_expand_replicas": "0-1",
                     "refresh_interval": "1s",  # stated, or the first search after a lull waits for one
                 },
-                "mappings": {
-                    "_meta": {"tingchao": MAPPING_VERSION},
-                    "dynamic": "strict",
-                    "properties": FIELDS[kind],
-                },
+                "mappings": _mapping(kind),
             },
         }
+
+
+def _mapping(kind: str, **notes: object) -> Json:
+    return {"_meta": {"tingchao": MAPPING_VERSION, **notes}, "dynamic": "strict", "properties": FIELDS[kind]}
 
 
 def document_id(scope: str, name: str) -> str:

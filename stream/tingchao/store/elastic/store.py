@@ -1,33 +1,26 @@
 """The `Store` protocol on a search server."""
 
-import secrets
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import cached_property
-
-from pydantic import BaseModel
 
 from tingchao.core.clock import BEIJING, in_beijing
 from tingchao.core.errors import TingchaoError
 from tingchao.core.filter import Filter
 from tingchao.core.record import LIVE, Record
-from tingchao.core.state import Shelf
 from tingchao.core.store import Grouping, Mark, Order, Span, Tally
 from tingchao.store.elastic.client import CONFLICT, NOT_FOUND, Action, Client, Json, conditional_write
-from tingchao.store.elastic.documents import Documents
+from tingchao.store.elastic.documents import Documents, voice_secret
 from tingchao.store.elastic.indices import MAPPING_VERSION, Indices, document_id
+from tingchao.store.elastic.migration import migrate
 from tingchao.store.elastic.queries import BY_TIME_AND_KEY, SCORED, SORTS, query
 from tingchao.store.elastic.state import ElasticState
-from tingchao.store.elastic.tallies import GROUP_FIELDS, cells, largest_groups, summed
-from tingchao.store.facts import MAX_PAGE_END, changes, in_chunks
+from tingchao.store.elastic.tallies import Counting, group_field, largest_first, largest_groups
+from tingchao.store.facts import MAX_PAGE_END, changes, in_chunks, revisions
 from tingchao.store.settings import ElasticsearchSettings
 
 _CREATED = 201
-
-
-class _Secret(BaseModel):
-    value: str
 
 
 class ElasticStore:
@@ -35,12 +28,15 @@ class ElasticStore:
 
     def __init__(self, settings: ElasticsearchSettings) -> None:
         self._client = Client(settings)
-        self._indices = Indices(self._client, settings)
-        self.state = ElasticState(self._client, self._indices)
+        self._indices = Indices(
+            self._client, settings, lambda posts: migrate(self._client, posts, self.state)
+        )
+        self.state: ElasticState = ElasticState(self._client, self._indices)
 
     def setup(self) -> None:
-        """Create the templates and indices that are missing. Repeatable."""
+        """Create the templates and indices that are missing, and migrate older ones. Repeatable."""
         self._indices.create()
+        self._indices.migrate_posts()
 
     def describe(self) -> str:
         """The server and what it holds, in one line. Raises if the store is not usable. Creates nothing."""
@@ -61,34 +57,38 @@ class ElasticStore:
     def upsert(self, records: Sequence[Record], run: str = LIVE) -> int:
         new = 0
         while records:  # those that another process wrote in between go round again
-            read = self._fetch([record.post.key for record in records], run)
-            changed = changes({key: record for key, (record, _) in read.items()}, records)
-            written_at = time.time()
-            actions = [
-                conditional_write(
-                    document_id(run, key),
-                    self._documents.source(record, run, written_at),
-                    read[key][1] if key in read else None,
-                )
-                for key, record in changed.items()
-            ]
-            statuses = dict(zip(changed, self._client.bulk(self._posts, actions), strict=True))
+            stored, documents = self._fetch([record.post.key for record in records], run)
+            statuses = self._write(changes(stored, records), documents, run)
             new += sum(status == _CREATED for status in statuses.values())
             records = [record for record in records if statuses.get(record.post.key) == CONFLICT]
         return new
 
+    def revise(self, records: Sequence[Record], run: str = LIVE) -> list[Record]:
+        outdated = []
+        while records:  # as in `upsert`; a deletion in between is a conflict too
+            stored, documents = self._fetch([record.post.key for record in records], run)
+            changed, overtaken = revisions(stored, records)
+            outdated += overtaken
+            statuses = self._write(changed, documents, run)
+            records = [record for record in records if statuses.get(record.post.key) == CONFLICT]
+        return outdated
+
     def get(self, keys: Sequence[str], run: str = LIVE) -> dict[str, Record]:
-        return {key: record for key, (record, _) in self._fetch(keys, run).items()}
+        return self._fetch(keys, run)[0]
 
     def refresh(self) -> None:
         self._client.refresh(self._posts)
 
     def count(self, where: Filter) -> int:
-        answer = self._search({"size": 0, "query": query(where), "track_total_hits": True})
+        answer = self._search({"size": 0, "query": query(where, self.state), "track_total_hits": True})
         return int(answer["hits"]["total"]["value"])
 
     def span(self, where: Filter) -> Span | None:
-        body = {"size": 0, "query": query(where), "aggs": {"at": {"stats": {"field": "internal.at"}}}}
+        body = {
+            "size": 0,
+            "query": query(where, self.state),
+            "aggs": {"at": {"stats": {"field": "internal.at"}}},
+        }
         times = self._search(body)["aggregations"]["at"]
         if not times["count"]:
             return None
@@ -104,14 +104,14 @@ class ElasticStore:
     ) -> list[Tally]:
         if every and every < timedelta(days=1):
             where = where.but(timed=True)
-        if by is None or top is None:
-            return summed(cells(self._client, self._posts, query(where), by, every))
-        kept = set(largest_groups(self._client, self._posts, query(where), by, top))
-        of_kept = query(where, {"terms": {GROUP_FIELDS[by]: sorted(kept)}})
-        # Their posts may belong to other groups as well.
-        return summed(
-            cell for cell in cells(self._client, self._posts, of_kept, by, every) if cell.group in kept
-        )
+        field, matching, kept = by and group_field(by, where.taught), query(where, self.state), None
+        if field and top is not None:
+            kept = set(largest_groups(self._client, self._posts, matching, field, top))
+            matching = query(where, self.state, {"terms": {field: sorted(kept)}})
+        counting = Counting(self._client, self._posts, matching, every)
+        found = counting.stances(where.taught) if by == "target" else counting.labels(field)
+        # The posts of the largest groups may belong to other groups as well.
+        return largest_first([tally for tally in found if kept is None or tally.group in kept])
 
     def page(
         self, where: Filter, *, order: Order = "newest", limit: int = 50, offset: int = 0
@@ -119,7 +119,9 @@ class ElasticStore:
         size = min(limit, MAX_PAGE_END - offset)
         if size <= 0:
             return []
-        matching = query(where, SCORED) if order in ("uncertain", "random") else query(where)
+        matching = (
+            query(where, self.state, SCORED) if order in ("uncertain", "random") else query(where, self.state)
+        )
         body = {"query": matching, "sort": SORTS[order], "from": offset, "size": size, "_source": ["record"]}
         return self._documents.records(self._search(body)["hits"]["hits"])
 
@@ -134,8 +136,8 @@ class ElasticStore:
 
     def hours_written(self, since: datetime, run: str = LIVE) -> list[datetime]:
         written = {"range": {"internal.written_at": {"gte": in_beijing(since).timestamp()}}}
-        found = cells(self._client, self._posts, query(Filter(run=run), written), None, timedelta(hours=1))
-        return sorted({cell.start for cell in found if cell.start})
+        matching = query(Filter(run=run), self.state, written)
+        return Counting(self._client, self._posts, matching, timedelta(hours=1)).starts()
 
     def delete(self, where: Filter) -> int:
         self.refresh()
@@ -156,22 +158,31 @@ class ElasticStore:
 
     @cached_property
     def _documents(self) -> Documents:
-        shelf = Shelf(self.state, "secrets", _Secret)
-        secret = shelf.update("posts-index", lambda known: known or _Secret(value=secrets.token_hex(32)))
-        return Documents(bytes.fromhex(secret.value))
+        return Documents(voice_secret(self.state))
 
-    def _fetch(self, keys: Sequence[str], run: str) -> dict[str, tuple[Record, Json]]:
-        """Each record with the document that it was read from."""
-        found = {}
+    def _fetch(self, keys: Sequence[str], run: str) -> tuple[dict[str, Record], dict[str, Json]]:
+        """The records, and the documents that they were read from. Both by key."""
+        records, documents = {}, {}
         for chunk in in_chunks(keys):
-            documents = self._client.fetch(self._posts, [document_id(run, key) for key in chunk], "record")
-            for record, document in zip(self._documents.records(documents), documents, strict=True):
-                found[record.post.key] = (record, document)
-        return found
+            found = self._client.fetch(self._posts, [document_id(run, key) for key in chunk], "record")
+            for record, document in zip(self._documents.records(found), found, strict=True):
+                records[record.post.key], documents[record.post.key] = record, document
+        return records, documents
+
+    def _write(self, records: Mapping[str, Record], read: Mapping[str, Json], run: str) -> dict[str, int]:
+        """The status of each write, which conflicts unless the document is still as it was read."""
+        written_at = time.time()
+        actions = [
+            conditional_write(
+                document_id(run, key), self._documents.source(record, run, written_at), read.get(key)
+            )
+            for key, record in records.items()
+        ]
+        return dict(zip(records, self._client.bulk(self._posts, actions), strict=True))
 
     def _search(self, body: Json) -> Json:
         return self._client.search(self._posts, body)
 
     def _pages(self, where: Filter, fields: Json, size: int = 10_000) -> Iterator[list[Json]]:
-        body = {"query": query(where), "sort": BY_TIME_AND_KEY, **fields}
+        body = {"query": query(where, self.state), "sort": BY_TIME_AND_KEY, **fields}
         return self._client.pages(self._posts, body, size)

@@ -1,63 +1,80 @@
 """Exact counts by group, time and label. Composite aggregations are paged, so no result is too large."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
-from typing import Final, NamedTuple
+from functools import cache
 
-from tingchao.core.analysis import LABELS
 from tingchao.core.clock import BEIJING
+from tingchao.core.filter import read_labels
 from tingchao.core.store import Grouping, Tally
+from tingchao.core.tasks import STANCE
 from tingchao.store.elastic.client import Client, Json
-
-GROUP_FIELDS: Final = {"topic": "topics", "conversation": "conversation", "target": "targets"}
+from tingchao.store.elastic.documents import EVERY_POST
 
 _CELLS_A_PAGE = 20_000
 
 
-class Cell(NamedTuple):
-    """The posts of one group and time bucket that have the same labels."""
+class Counting:
+    """The tallies of the posts that match one query."""
 
-    group: str | None
-    start: datetime | None
-    labels: dict[str, str]  # by task
-    posts: int
+    def __init__(self, client: Client, index: str, matching: Json, every: timedelta | None) -> None:
+        self._client = client
+        self._index = index
+        self._matching = matching
+        self._time = {"start": _histogram(every)} if every else {}
+        self._tallies: dict[tuple[str | None, datetime | None], Tally] = {}
+
+    def starts(self) -> list[datetime]:
+        """Of the time buckets that have posts."""
+        return [tally.start for tally, _, _ in self._cells({}) if tally.start]
+
+    def labels(self, field: str | None) -> Iterable[Tally]:
+        group = {"group": _terms(field)} if field else {}
+        read = cache(lambda spelled: next(read_labels(spelled)))
+        for tally, key, posts in self._cells({**group, "label": _terms("internal.labels")}):
+            if key["label"] == EVERY_POST:
+                tally.posts = posts
+            else:
+                task, label = read(key["label"])
+                tally.labels.setdefault(task, Counter())[label] = posts
+        return self._tallies.values()
+
+    def stances(self, only_taught: bool) -> Iterable[Tally]:
+        for label in STANCE.label_names:
+            taught = list(self._cells({"group": _terms(f"taught_stance.{label}")}))
+            for tally, _, posts in taught:
+                tally.taught_stance[label] = posts
+            for tally, _, posts in (
+                taught if only_taught else self._cells({"group": _terms(f"stance.{label}")})
+            ):
+                tally.stance[label] = posts
+                tally.posts += posts
+        return self._tallies.values()
+
+    def _cells(self, axes: Json) -> Iterator[tuple[Tally, Json, int]]:
+        for key, posts in _buckets(self._client, self._index, self._matching, self._time | axes):
+            place = key.get("group"), _start(key)
+            yield self._tallies.get(place) or self._tallies.setdefault(place, Tally(*place)), key, posts
 
 
-def largest_groups(client: Client, index: str, matching: Json, by: Grouping, top: int) -> list[str]:
+def group_field(by: Grouping, only_taught: bool) -> str:
+    targets = "taught_targets" if only_taught else "targets"
+    return {"topic": "topics", "conversation": "conversation", "target": targets}[by]
+
+
+def largest_groups(client: Client, index: str, matching: Json, field: str, top: int) -> list[str]:
     # Each shard nominates far more groups than are wanted. Their sizes are then counted afresh.
-    terms = {"field": GROUP_FIELDS[by], "size": max(top, 1), "shard_size": 10 * top + 1000}
+    terms = {"field": field, "size": max(top, 1), "shard_size": 10 * top + 1000}
     answer = client.search(index, {"size": 0, "query": matching, "aggs": {"top": {"terms": terms}}})
     return [bucket["key"] for bucket in answer["aggregations"]["top"]["buckets"]][:top]
 
 
-def cells(
-    client: Client, index: str, matching: Json, by: Grouping | None, every: timedelta | None
-) -> Iterator[Cell]:
-    time = {"start": _histogram(every)} if every else {}
-    if by == "target":
-        for label in LABELS["stance"]:
-            for key, posts in _buckets(client, index, matching, {"group": _terms(f"stance.{label}"), **time}):
-                yield Cell(key["group"], _start(key), {"stance": label}, posts)
-        return
-    group = {"group": _terms(GROUP_FIELDS[by])} if by else {}
-    for key, posts in _buckets(
-        client, index, matching, {**group, **time, "labels": _terms("internal.labels")}
-    ):
-        labels = zip(("bullying", "ethics", "category"), key["labels"].split(","), strict=True)
-        yield Cell(key.get("group"), _start(key), {task: label for task, label in labels if label}, posts)
-
-
-def summed(found: Iterator[Cell]) -> list[Tally]:
-    tallies: dict[tuple[str | None, datetime | None], Tally] = {}
+def largest_first(tallies: list[Tally]) -> list[Tally]:
     sizes: Counter[str | None] = Counter()
-    for group, start, labels, posts in found:
-        tally = tallies.get((group, start)) or tallies.setdefault((group, start), Tally(group, start))
-        tally.posts += posts
-        sizes[group] += posts
-        for task, label in labels.items():
-            getattr(tally, task)[label] += posts
-    return sorted(tallies.values(), key=lambda tally: (-sizes[tally.group], tally.group, tally.start))
+    for tally in tallies:
+        sizes[tally.group] += tally.posts
+    return sorted(tallies, key=lambda tally: (-sizes[tally.group], tally.group, tally.start))
 
 
 def _buckets(client: Client, index: str, matching: Json, axes: Json) -> Iterator[tuple[Json, int]]:

@@ -8,18 +8,20 @@ are saved beside it, and those of a block that has changed since are worked out 
 import sqlite3
 import threading
 from collections import OrderedDict
-from collections.abc import Iterable, Sequence
-from functools import cache
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, cached_property
 from typing import Any, Final, NamedTuple
 
 import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from tingchao.core.analysis import LABELS
-from tingchao.core.store import Mark
-from tingchao.store.facts import certainty, fingerprint
+from tingchao.core.analysis import Stance
+from tingchao.core.tasks import STANCE
+from tingchao.store.encoding import chosen_labels
+from tingchao.store.facts import fingerprint
 from tingchao.store.sqlite.database import json_array, replace_rows
+from tingchao.store.sqlite.labels import Codes, label_codes
 
 BLOCK_SIZE = 4096
 NOTHING: Final = -1  # in place of a fingerprint or a count
@@ -28,7 +30,8 @@ _CACHE_BYTES: Final = 128 * 2**20
 _CACHE_ENTRIES: Final = 50_000
 
 # A post has one entry in each plain column, and one for each of its topics and stances in the `topic.`
-# and `target.` columns, where `row` says whose it is. Names are fingerprints; labels count from 1.
+# and `target.` columns, where `row` says whose it is. Names are fingerprints. Each task adds a plain column
+# of label codes, named `task.` and its name.
 _TYPES: Final = {
     "id": "<i8",
     "at": "<f8",
@@ -39,18 +42,16 @@ _TYPES: Final = {
     "post": "<i8",
     "platform": "<i8",
     "conversation": "<i8",
-    "bullying": "u1",
-    "ethics": "u1",
-    "category": "u1",
+    "scored": "?",
     "topic.row": "<u2",
     "topic.name": "<i8",
     "target.row": "<u2",
     "target.name": "<i8",
     "target.stance": "u1",
+    "target.taught": "?",
 }
-LABEL_CODES: Final[dict[str, dict[str | None, int]]] = {
-    task: {label: code for code, label in enumerate((None, *labels))} for task, labels in LABELS.items()
-}
+_CODE: Final = np.dtype("<u2")
+STANCE_CODES: Final = {label: code for code, label in enumerate(STANCE.label_names, start=1)}
 
 Column = NDArray[Any]
 
@@ -109,12 +110,17 @@ def pack_stale(connection: sqlite3.Connection, limit: int) -> int:
 
 def note_deletions(connection: sqlite3.Connection, ids: Iterable[int]) -> None:
     for number in {post_id // BLOCK_SIZE for post_id in ids}:
-        connection.execute("DELETE FROM columns WHERE block = ?", (number,))
-        connection.execute("UPDATE blocks SET revision = revision + 1 WHERE number = ?", (number,))
-        if not connection.execute(f"SELECT 1 FROM marks WHERE {_in_block(number)}").fetchone():
-            connection.execute("DELETE FROM blocks WHERE number = ?", (number,))
-        elif connection.execute("SELECT packed FROM blocks WHERE number = ?", (number,)).fetchone()[0]:
-            _pack(connection, number)
+        rebuild(connection, number)
+
+
+def rebuild(connection: sqlite3.Connection, number: int) -> None:
+    """Leave nothing of a block's saved columns that its marks do not bear out."""
+    connection.execute("DELETE FROM columns WHERE block = ?", (number,))
+    connection.execute("UPDATE blocks SET revision = revision + 1 WHERE number = ?", (number,))
+    if not connection.execute(f"SELECT 1 FROM marks WHERE {in_block(number)}").fetchone():
+        connection.execute("DELETE FROM blocks WHERE number = ?", (number,))
+    elif connection.execute("SELECT packed FROM blocks WHERE number = ?", (number,)).fetchone()[0]:
+        _pack(connection, number)
 
 
 class ColumnCache:
@@ -154,6 +160,17 @@ class Frame:
             b"".join(self._pieces(name)), "?" if isinstance(name, Containing) else _TYPES[name]
         )
 
+    @cached_property
+    def codes(self) -> Codes:
+        return label_codes(self.connection)
+
+    def labels(self, task: str) -> Column:
+        """For each row, the code of its label."""
+        pieces = zip(self._pieces(f"task.{task}"), self._pieces("timed"), strict=True)
+        # A block in which no post has the task has no column for it.
+        filled = [codes or bytes(len(rows) * _CODE.itemsize) for codes, rows in pieces]
+        return np.frombuffer(b"".join(filled), _CODE)
+
     def owners(self, link: str) -> Column:
         """For each entry of the `topic.` or `target.` columns, the frame's row of its post."""
         sizes = np.array([len(piece) for piece in self._pieces("timed")], np.int64)
@@ -172,53 +189,70 @@ def _load(
         return {name: _search(connection, block.number, name.words)}
     if block.packed:
         query = "SELECT data FROM columns WHERE block = ? AND name = ?"
-        return {name: connection.execute(query, (block.number, name)).fetchone()[0]}
-    return dict(_derive(connection, block.number))
+        saved = connection.execute(query, (block.number, name)).fetchone()
+        return {name: saved[0] if saved else b""}
+    return dict([(name, b""), *_derive(connection, block.number)])
 
 
 def _search(connection: sqlite3.Connection, number: int, words: frozenset[str]) -> bytes:
     holds_all = " AND ".join(["instr(folded, ?) > 0"] * len(words))
     (found,) = connection.execute(
         f"""SELECT ifnull(group_concat({holds_all}, ''), '')
-        FROM (SELECT folded FROM texts WHERE {_in_block(number)} ORDER BY id)""",
+        FROM (SELECT folded FROM texts WHERE {in_block(number)} ORDER BY id)""",
         [word.encode() for word in words],
     ).fetchone()
     return bytes(found.encode().translate(bytes.maketrans(b"01", b"\0\1")))
 
 
 def _pack(connection: sqlite3.Connection, number: int) -> None:
-    replace_rows(connection, "columns", ((number, name, data) for name, data in _derive(connection, number)))
+    connection.execute("DELETE FROM columns WHERE block = ?", (number,))  # a task may have left the block
+    saved = [(number, name, data) for name, data in _derive(connection, number) if data]
+    replace_rows(connection, "columns", saved)
     connection.execute("UPDATE blocks SET packed = 1 WHERE number = ?", (number,))
 
 
 def _derive(connection: sqlite3.Connection, number: int) -> list[tuple[str, bytes]]:
-    rows = sorted(orjson.loads(json_array(connection, "mark", f"marks WHERE {_in_block(number)}")))
-    ids, written_at, timed, likes, posts, _ = zip(*rows, strict=True)
-    marks = [Mark._make(row[-1]) for row in rows]
-    topics = [(row, topic) for row, mark in enumerate(marks) for topic in mark.topics]
-    stances = [(row, *stance) for row, mark in enumerate(marks) for stance in mark.stance]
+    item = "printf('[%d,%s,%s]', id, facts, mark)"
+    rows = sorted(orjson.loads(json_array(connection, item, f"marks WHERE {in_block(number)}")))
+    ids, facts, marks = zip(*rows, strict=True)
+    written_at, timed, likes, certainty, posts = zip(*facts, strict=True)
+    keys, at, topic_lists, conversations, _, _, layouts, choices, _, stance_lists = zip(*marks, strict=True)
+    topics = [(row, topic) for row, names in enumerate(topic_lists) for topic in names]
+    stances = [(row, Stance(*stance)) for row, found in enumerate(stance_lists) for stance in found]
     code_of = cache(fingerprint)
     columns: dict[str, Sequence[float]] = {
         "id": ids,
-        "at": [mark.at for mark in marks],
+        "at": at,
         "written_at": written_at,
         "timed": timed,
         "likes": [NOTHING if count is None else count for count in likes],
-        "certainty": [certainty(mark) for mark in marks],
+        "certainty": certainty,
         "post": posts,
-        "platform": [code_of(mark.key.partition(":")[0]) for mark in marks],
-        "conversation": [code_of(mark.conversation) if mark.conversation else NOTHING for mark in marks],
-        "bullying": [LABEL_CODES["bullying"][mark.bullying] for mark in marks],
-        "ethics": [LABEL_CODES["ethics"][mark.ethics] for mark in marks],
-        "category": [LABEL_CODES["category"][mark.category] for mark in marks],
+        "platform": [code_of(key.partition(":")[0]) for key in keys],
+        "conversation": [code_of(name) if name else NOTHING for name in conversations],
+        "scored": list(map(bool, layouts)),
         "topic.row": [row for row, _ in topics],
         "topic.name": [code_of(topic) for _, topic in topics],
-        "target.row": [row for row, _, _ in stances],
-        "target.name": [code_of(target) for _, target, _ in stances],
-        "target.stance": [LABEL_CODES["stance"][label] for _, _, label in stances],
+        "target.row": [row for row, _ in stances],
+        "target.name": [code_of(stance.target) for _, stance in stances],
+        "target.stance": [STANCE_CODES[stance.label] for _, stance in stances],
+        "target.taught": [stance.taught for _, stance in stances],
     }
-    return [(name, np.array(values, _TYPES[name]).tobytes()) for name, values in columns.items()]
+    return [
+        *((name, np.array(values, _TYPES[name]).tobytes()) for name, values in columns.items()),
+        *_task_columns(label_codes(connection), zip(layouts, choices, strict=True)),
+    ]
 
 
-def _in_block(number: int) -> str:
+def _task_columns(codes: Codes, headers: Iterable[tuple[str, str]]) -> Iterator[tuple[str, bytes]]:
+    # Most posts share their labels with many others, so each combination is looked up once.
+    places: dict[tuple[str, str], int] = {}
+    combination_of = np.array([places.setdefault(header, len(places)) for header in headers])
+    combinations = [chosen_labels(*header) for header in places]
+    for task, code_of in codes.items():
+        found = np.array([code_of[labels[task]] if task in labels else 0 for labels in combinations], _CODE)
+        yield f"task.{task}", found[combination_of].tobytes() if found.any() else b""
+
+
+def in_block(number: int) -> str:
     return f"id BETWEEN {number * BLOCK_SIZE} AND {(number + 1) * BLOCK_SIZE - 1}"

@@ -12,19 +12,29 @@ from typing import Final
 from tingchao.core.errors import Outage, TingchaoError
 from tingchao.store.facts import in_chunks
 
-SCHEMA_VERSION: Final = 1
+SCHEMA_VERSION: Final = 2
 LOCK_WAIT_SECONDS = 60.0
 
-_SCHEMA: Final = (
+_RECORD_TABLES: Final = (
     """CREATE TABLE posts (
         id INTEGER PRIMARY KEY,  -- block number * BLOCK_SIZE + slot; never used twice
         run TEXT NOT NULL,
         key TEXT NOT NULL,
-        record TEXT NOT NULL,  -- JSON
+        details TEXT NOT NULL,  -- JSON: what the mark leaves out
         UNIQUE (run, key)
     )""",
     # Apart from `posts`, so that rules and searches read no more bytes than they need.
-    "CREATE TABLE marks (id INTEGER PRIMARY KEY, mark TEXT NOT NULL)",
+    """CREATE TABLE marks (
+        id INTEGER PRIMARY KEY,
+        facts TEXT NOT NULL,  -- JSON: what the columns need besides the mark
+        mark TEXT NOT NULL  -- JSON
+    )""",
+    """CREATE TABLE labels (
+        task TEXT NOT NULL, label TEXT NOT NULL, code INTEGER NOT NULL, PRIMARY KEY (task, label)
+    )""",
+)
+_SCHEMA: Final = (
+    *_RECORD_TABLES,
     "CREATE TABLE texts (id INTEGER PRIMARY KEY, folded BLOB NOT NULL)",
     """CREATE TABLE blocks (
         number INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -48,6 +58,11 @@ _SCHEMA: Final = (
         PRIMARY KEY (collection, name)
     )""",
 )
+# By the version found. The posts of version 1 are then moved by `migration.migrate`.
+_UPGRADES: Final = {
+    0: _SCHEMA,
+    1: ("ALTER TABLE posts RENAME TO posts_1", "ALTER TABLE marks RENAME TO marks_1", *_RECORD_TABLES),
+}
 
 _SETTINGS: Final = """
     PRAGMA journal_mode = WAL;
@@ -109,10 +124,10 @@ class Database:
                 f"{self._path} was written by a newer tingchao (schema {version}; this one reads"
                 f" {SCHEMA_VERSION}). Upgrade tingchao."
             )
-        if version == 0:
+        if version < SCHEMA_VERSION:
             with self.writing() as connection:
-                if _version(connection) == 0:  # another process may have been quicker
-                    for statement in (*_SCHEMA, f"PRAGMA user_version = {SCHEMA_VERSION}"):
+                if _version(connection) == version:  # another process may have been quicker
+                    for statement in (*_UPGRADES[version], f"PRAGMA user_version = {SCHEMA_VERSION}"):
                         connection.execute(statement)
 
     @contextmanager

@@ -1,6 +1,7 @@
 """Filtering, ordering and counting over the columns of a frame."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence, Set
 from datetime import datetime, timedelta
 from sqlite3 import Connection
 from typing import Final
@@ -8,16 +9,16 @@ from typing import Final
 import numpy as np
 import orjson
 
-from tingchao.core.analysis import LABELS, Task
 from tingchao.core.clock import BEIJING
 from tingchao.core.filter import Filter
 from tingchao.core.store import Grouping, Mark, Order, Tally
+from tingchao.core.tasks import STANCE
 from tingchao.core.text import fold
-from tingchao.store.facts import fingerprint, mark_from_json
-from tingchao.store.sqlite.blocks import LABEL_CODES, NOTHING, Column, Containing, Frame
+from tingchao.store.encoding import decode_mark
+from tingchao.store.facts import fingerprint
+from tingchao.store.sqlite.blocks import NOTHING, STANCE_CODES, Column, Containing, Frame
 from tingchao.store.sqlite.database import json_array
-
-AMONG: Final = "id IN (SELECT value FROM json_each(?))"
+from tingchao.store.sqlite.rows import AMONG
 
 _SORT_KEYS: Final[dict[Order, tuple[tuple[str, int], ...]]] = {
     "newest": (("at", -1), ("post", 1)),
@@ -26,14 +27,13 @@ _SORT_KEYS: Final[dict[Order, tuple[tuple[str, int], ...]]] = {
     "uncertain": (("certainty", 1), ("post", 1)),
     "random": (("post", 1),),
 }
-_POST_TASKS: Final[tuple[Task, ...]] = ("bullying", "ethics", "category")
 _FIRST_MIDNIGHT: Final = datetime(1970, 1, 1, tzinfo=BEIJING)
 
 
-def matching(frame: Frame, where: Filter) -> Column:
-    """For each row of the frame, whether it matches."""
+def matching(frame: Frame, where: Filter, wanted: Mapping[str, Set[str]]) -> Column:
+    """For each row of the frame, whether it matches. `wanted` holds the filter's labels, by task."""
     matches = np.ones(len(frame["timed"]), bool)
-    for condition in _conditions(frame, where):
+    for condition in _conditions(frame, where, wanted):
         matches &= condition
     return matches
 
@@ -41,7 +41,7 @@ def matching(frame: Frame, where: Filter) -> Column:
 def first_rows(frame: Frame, matches: Column, order: Order, count: int) -> Column:
     """The first `count` matching rows, in order."""
     if order in ("uncertain", "random"):
-        matches = matches & (frame["bullying"] > 0)
+        matches = matches & frame["scored"]
     rows = np.flatnonzero(matches)
     keys = [sign * frame[name][rows] for name, sign in _SORT_KEYS[order]]
     if len(rows) > count:  # selecting is much cheaper than sorting
@@ -52,10 +52,14 @@ def first_rows(frame: Frame, matches: Column, order: Order, count: int) -> Colum
 
 
 def tallies(
-    frame: Frame, matches: Column, by: Grouping | None, every: timedelta | None, top: int | None
+    frame: Frame,
+    matches: Column,
+    by: Grouping | None,
+    every: timedelta | None,
+    top: int | None,
+    only_taught: bool,
 ) -> list[Tally]:
     # An entry is one post in one group: a post with two topics makes two.
-    labels: dict[Task, Column] = {}
     names: Sequence[str | None] = [None]
     if by is None:
         rows = np.flatnonzero(matches)
@@ -63,26 +67,36 @@ def tallies(
     else:
         owners = np.arange(len(matches)) if by == "conversation" else frame.owners(by)
         prints = frame["conversation" if by == "conversation" else f"{by}.name"]
-        entries = np.flatnonzero(matches[owners] & (prints != NOTHING))
+        counted = frame["target.taught"] if by == "target" and only_taught else prints != NOTHING
+        entries = np.flatnonzero(matches[owners] & counted)
         kept = _commonest(prints[entries], top)
         if top is not None:
             entries = entries[np.isin(prints[entries], kept)]
         rows, groups = owners[entries], kept.searchsorted(prints[entries])
         names = _names(frame, by, kept, rows, groups)
-        if by == "target":
-            labels["stance"] = frame["target.stance"][entries]
     if not len(rows):
         return []
-    labels = labels or {task: frame[task][rows] for task in _POST_TASKS}
 
     buckets = bucket_numbers(frame["at"][rows], every) if every else np.zeros(len(rows), np.int64)
     first = int(buckets.min())
     width = int(buckets.max()) - first + 1
-    found = []
-    for cell, tally in _count(groups * width + (buckets - first), labels):
-        tally.group = names[cell // width]
-        tally.start = bucket_start(first + cell % width, every) if every else None
-        found.append(tally)
+    cells, cell_of, posts = _numbered(groups * width + (buckets - first))
+    found = [
+        Tally(names[cell // width], bucket_start(first + cell % width, every) if every else None, count)
+        for cell, count in zip(cells.tolist(), posts.tolist(), strict=True)
+    ]
+    if by == "target":
+        stances = frame["target.stance"][entries]
+        for place, counts in _counts(cell_of, stances, STANCE_CODES).items():
+            found[place].stance = counts
+        for place, counts in _counts(
+            cell_of, stances * frame["target.taught"][entries], STANCE_CODES
+        ).items():
+            found[place].taught_stance = counts
+    else:
+        for task, codes in frame.codes.items():
+            for place, counts in _counts(cell_of, frame.labels(task)[rows], codes).items():
+                found[place].labels[task] = counts
     sizes = dict(zip(names, np.bincount(groups).tolist(), strict=True))
     return sorted(found, key=lambda tally: (-sizes[tally.group], tally.group))
 
@@ -98,15 +112,11 @@ def bucket_start(number: int, every: timedelta) -> datetime:
 
 def read_marks(connection: Connection, ids: Column) -> list[Mark]:
     """In any order."""
-    rows = json_array(connection, "mark", f"marks WHERE {AMONG}", [id_list(ids)])
-    return [mark_from_json(row[-1]) for row in orjson.loads(rows)]
+    rows = json_array(connection, "mark", f"marks WHERE {AMONG}", [orjson.dumps(ids.tolist()).decode()])
+    return [decode_mark(row) for row in orjson.loads(rows)]
 
 
-def id_list(ids: Column) -> str:
-    return orjson.dumps(ids.tolist()).decode()
-
-
-def _conditions(frame: Frame, where: Filter) -> Iterator[Column]:
+def _conditions(frame: Frame, where: Filter, wanted: Mapping[str, Set[str]]) -> Iterator[Column]:
     if where.since:
         yield frame["at"] >= where.since.timestamp()
     if where.until:
@@ -121,20 +131,26 @@ def _conditions(frame: Frame, where: Filter) -> Iterator[Column]:
         yield np.isin(frame["post"], [fingerprint(post_id) for post_id in where.ids])
     if words := frozenset(fold(where.search or "").split()):
         yield frame[Containing(words)]
-    for task in _POST_TASKS:
-        if labels := getattr(where, task):
-            yield _labelled(frame[task], task, labels)
+    for task, labels in wanted.items():
+        if task != STANCE.name:
+            yield _labelled(frame.labels(task), frame.codes.get(task, {}), labels)
     if where.topic:
         yield _having(frame, "topic", frame["topic.name"] == fingerprint(where.topic))
-    if where.target or where.stance:
-        wanted = _labelled(frame["target.stance"], "stance", where.stance or LABELS["stance"])
+    if where.target or where.taught or STANCE.name in wanted:
+        stances = _labelled(
+            frame["target.stance"], STANCE_CODES, wanted.get(STANCE.name, STANCE_CODES.keys())
+        )
         if where.target:
-            wanted &= frame["target.name"] == fingerprint(where.target)
-        yield _having(frame, "target", wanted)
+            stances &= frame["target.name"] == fingerprint(where.target)
+        if where.taught:
+            stances &= frame["target.taught"]
+        yield _having(frame, "target", stances)
 
 
-def _labelled(codes: Column, task: Task, labels: Iterable[str]) -> Column:
-    wanted: Column = np.logical_or.reduce([codes == LABEL_CODES[task][label] for label in set(labels)])
+def _labelled(column: Column, codes: Mapping[str, int], labels: Set[str]) -> Column:
+    wanted = np.zeros(len(column), bool)
+    for label in labels & codes.keys():
+        wanted |= column == codes[label]
     return wanted
 
 
@@ -169,23 +185,33 @@ def _names(frame: Frame, by: Grouping, prints: Column, rows: Column, groups: Col
         if by == "conversation":
             names.add(mark.conversation or "")
         else:
-            names.update(mark.topics if by == "topic" else dict(mark.stance))
+            names.update(mark.topics if by == "topic" else (stance.target for stance in mark.stance))
     by_print = {fingerprint(name): name for name in names}
     return [by_print[code] for code in prints.tolist()]
 
 
-def _count(cells: Column, labels: dict[Task, Column]) -> Iterator[tuple[int, Tally]]:
-    """A tally for each distinct cell, in order. One sort finds each combination of cell and labels."""
-    combined = cells
-    for codes in labels.values():
-        combined = combined << 4 | codes
-    combinations, sizes = np.unique(combined, return_counts=True)
-    distinct, cell_of = np.unique(combinations >> 4 * len(labels), return_inverse=True)
-    found = [Tally(posts=int(posts)) for posts in np.bincount(cell_of, sizes).tolist()]
-    for place, task in enumerate(reversed(labels)):
-        counters = [getattr(tally, task) for tally in found]
-        for code, label in enumerate(LABELS[task], start=1):
-            counts = np.bincount(cell_of, sizes * (combinations >> 4 * place & 15 == code)).astype(np.int64)
-            for index, count in zip(counts.nonzero()[0].tolist(), counts[counts > 0].tolist(), strict=True):
-                counters[index][label] = count
-    return zip(distinct.tolist(), found, strict=True)
+def _frequencies(values: Column) -> tuple[Column, Column]:
+    """The distinct values, in order, and how often each occurs."""
+    if values.max() > len(values):
+        return np.unique(values, return_counts=True)
+    sizes = np.bincount(values)  # needs no sorting, but a slot for every value up to the largest
+    return np.flatnonzero(sizes), sizes[sizes > 0]
+
+
+def _numbered(values: Column) -> tuple[Column, Column, Column]:
+    """As `_frequencies`, with each value's place among the distinct ones in the middle."""
+    distinct, sizes = _frequencies(values)
+    is_gapless = distinct[-1] == len(distinct) - 1
+    return distinct, values if is_gapless else distinct.searchsorted(values), sizes
+
+
+def _counts(cell_of: Column, column: Column, codes: Mapping[str, int]) -> dict[int, Counter[str]]:
+    """For each cell in which the column holds any label, how often each."""
+    labels = {code: label for label, code in codes.items()}
+    width = len(codes) + 1
+    pairs, sizes = _frequencies(cell_of * width + column)
+    found: dict[int, Counter[str]] = defaultdict(Counter)
+    for pair, size in zip(pairs.tolist(), sizes.tolist(), strict=True):
+        if code := pair % width:
+            found[pair // width][labels[code]] = size
+    return found

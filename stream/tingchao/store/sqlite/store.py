@@ -17,11 +17,12 @@ from tingchao.core.filter import Filter
 from tingchao.core.record import LIVE, Record
 from tingchao.core.store import Grouping, Mark, Order, Span, Tally
 from tingchao.core.text import fold
-from tingchao.store.facts import MAX_PAGE_END, RECORDS, changes, fingerprint, in_chunks, mark_of, record_json
+from tingchao.store.facts import MAX_PAGE_END, changes, in_chunks, revisions, wanted_labels
 from tingchao.store.sqlite import blocks, queries
 from tingchao.store.sqlite.blocks import Block, Column, ColumnCache, Frame
 from tingchao.store.sqlite.database import Database, json_array, placeholders, replace_rows
-from tingchao.store.sqlite.queries import AMONG, id_list
+from tingchao.store.sqlite.migration import migrate
+from tingchao.store.sqlite.rows import records_by_id, records_by_key, write_records
 from tingchao.store.sqlite.state import SqliteState
 
 _HOUR = timedelta(hours=1)
@@ -34,22 +35,33 @@ class SqliteStore:
         self._columns = ColumnCache()
         self._left_blocks_stale = False
         self.state = SqliteState(self._database)
+        migrate(self._database, self.state)
 
     def upsert(self, records: Sequence[Record], run: str = LIVE) -> int:
         if not records:
             return 0
         with self._database.writing() as connection:
-            ids = _ids_of(connection, [record.post.key for record in records], run)
-            changed = changes(_records_by_key(connection, list(ids), run), records)
+            ids, stored = _look_up(connection, [record.post.key for record in records], run)
+            changed = changes(stored, records)
             new = [key for key in changed if key not in ids]
             ids.update(zip(new, blocks.reserve_ids(connection, run, len(new)), strict=True))
+            texts = [(ids[key], record.post.text) for key, record in changed.items()]
             _write(connection, run, {ids[key]: record for key, record in changed.items()})
+            replace_rows(connection, "texts", [(row_id, fold(text).encode()) for row_id, text in texts])
         self._left_blocks_stale |= len(changed) > len(new)
         return len(new)
 
+    def revise(self, records: Sequence[Record], run: str = LIVE) -> list[Record]:
+        with self._database.writing() as connection:
+            ids, stored = _look_up(connection, [record.post.key for record in records], run)
+            changed, outdated = revisions(stored, records)
+            _write(connection, run, {ids[key]: record for key, record in changed.items()})
+        self._left_blocks_stale |= bool(changed)
+        return outdated
+
     def get(self, keys: Sequence[str], run: str = LIVE) -> dict[str, Record]:
         with self._database.reading() as connection:
-            return _records_by_key(connection, keys, run)
+            return _look_up(connection, keys, run)[1]
 
     def refresh(self) -> None:
         """Every query already sees every finished write."""
@@ -78,7 +90,7 @@ class SqliteStore:
         with self._select(where) as (frame, matches):
             if every and every < timedelta(days=1):
                 matches &= frame["timed"]
-            return queries.tallies(frame, matches, by, every, top)
+            return queries.tallies(frame, matches, by, every, top, where.taught)
 
     def page(
         self, where: Filter, *, order: Order = "newest", limit: int = 50, offset: int = 0
@@ -88,11 +100,7 @@ class SqliteStore:
             return []
         with self._select(where) as (frame, matches):
             ids = frame["id"][queries.first_rows(frame, matches, order, end)[offset:]]
-            item = "printf('[%d,%s]', id, record)"
-            found = dict(
-                orjson.loads(json_array(frame.connection, item, f"posts WHERE {AMONG}", [id_list(ids)]))
-            )
-        return RECORDS.validate_python([found[post_id] for post_id in ids.tolist()])
+            return records_by_id(frame.connection, ids.tolist())
 
     def scan(self, where: Filter) -> Iterator[Record]:
         for keys in in_chunks(mark.key for mark in self.marks(where)):
@@ -140,10 +148,11 @@ class SqliteStore:
 
     @contextmanager
     def _select(self, where: Filter) -> Iterator[tuple[Frame, Column]]:
+        wanted = wanted_labels(where, self.state)
         since = where.since.timestamp() if where.since else -math.inf
         until = where.until.timestamp() if where.until else math.inf
         with self._frame("run = ? AND last >= ? AND first < ?", (where.run, since, until)) as frame:
-            yield frame, queries.matching(frame, where)
+            yield frame, queries.matching(frame, where, wanted)
 
     @contextmanager
     def _frame(self, condition: str, parameters: Sequence[object]) -> Iterator[Frame]:
@@ -153,39 +162,16 @@ class SqliteStore:
             yield Frame(connection, self._columns, sorted(map(Block._make, found)))
 
 
-def _ids_of(connection: Connection, keys: Sequence[str], run: str) -> dict[str, int]:
-    return dict(
-        pair
-        for found in _look_up(connection, "json_array(key, id)", keys, run)
-        for pair in orjson.loads(found)
-    )
-
-
-def _records_by_key(connection: Connection, keys: Sequence[str], run: str) -> dict[str, Record]:
-    return {
-        record.post.key: record
-        for found in _look_up(connection, "record", keys, run)
-        for record in RECORDS.validate_json(found)
-    }
-
-
-def _look_up(connection: Connection, item: str, keys: Sequence[str], run: str) -> Iterator[str]:
-    for chunk in in_chunks(keys):
-        source = f"posts WHERE run = ? AND key IN {placeholders(chunk)}"
-        yield json_array(connection, item, source, [run, *chunk])
+def _look_up(
+    connection: Connection, keys: Sequence[str], run: str
+) -> tuple[dict[str, int], dict[str, Record]]:
+    """The row ids and the records of the keys that are stored."""
+    found = records_by_key(connection, keys, run).items()
+    return {key: row_id for key, (row_id, _) in found}, {key: record for key, (_, record) in found}
 
 
 def _write(connection: Connection, run: str, records: dict[int, Record]) -> None:
     written_at = time.time()
-    posts, marks, texts, times = [], [], [], {}
-    for row_id, record in records.items():
-        post, mark = record.post, mark_of(record)
-        facts = (row_id, written_at, post.precision != "day", post.likes, fingerprint(post.id), tuple(mark))
-        posts.append((row_id, run, mark.key, record_json(record).decode()))
-        marks.append((row_id, orjson.dumps(facts).decode()))
-        texts.append((row_id, fold(post.text).encode()))
-        times[row_id] = mark.at
-    replace_rows(connection, "posts", posts)
-    replace_rows(connection, "marks", marks)
-    replace_rows(connection, "texts", texts)
+    write_records(connection, run, records, dict.fromkeys(records, written_at))
+    times = {row_id: record.post.created_at.timestamp() for row_id, record in records.items()}
     blocks.note_writes(connection, times, written_at)

@@ -3,7 +3,6 @@
 import threading
 import uuid
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 from tingchao.core.clock import now
@@ -84,8 +83,8 @@ class Handler:
         return rejections
 
     def _store_unscored(self, delivery: _Delivery) -> None:
-        topics = Watchlist(watched_topics(self._store.state).all().values()).topics_of(delivery.post)
-        self._store.upsert([Record(replace(delivery.post, topics=topics))], delivery.run)
+        post = Watchlist(watched_topics(self._store.state).all().values()).tag(delivery.post)
+        self._store.upsert([Record(post)], delivery.run)
 
     def _letter(self, rejection: Rejection[ConsumedRecord]) -> DeadLetter:
         record = rejection.place

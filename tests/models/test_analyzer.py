@@ -9,7 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tingchao.core.analysis import LABELS, Passage
+from tingchao.core.analysis import Passage
+from tingchao.core.tasks import BUILT_IN
 from tingchao.models import classify, load_analyzer
 from tingchao.models.bundle import SHIPPED
 
@@ -118,7 +119,7 @@ def test_any_text_gets_scores_that_sum_to_one(analyzer, pairs):
     pairs = [*pairs, ("\ud83d", "<s>"), ("", "")]
     for found in analyzer.analyze([Passage(text, (target,)) for text, target in pairs]):
         for task, prediction in (("bullying", found.bullying), ("stance", found.stance[0])):
-            assert tuple(prediction.scores) == LABELS[task]
+            assert tuple(prediction.scores) == BUILT_IN[task].label_names
             assert sum(prediction.scores.values()) == pytest.approx(1, abs=1e-3)
 
 

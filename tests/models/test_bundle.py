@@ -15,7 +15,7 @@ def bundle(tmp_path):
 
 
 def test_a_newer_format_is_refused(bundle):
-    (bundle / "manifest.json").write_text(json.dumps({"format": 2, "layout": "unheard of"}))
+    (bundle / "manifest.json").write_text(json.dumps({"format": 3, "layout": "unheard of"}))
     with pytest.raises(TingchaoError, match="newer tingchao"):
         load_analyzer(bundle)
 

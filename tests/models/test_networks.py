@@ -11,9 +11,10 @@ from tingchao.models.batching import Sequencer
 from tingchao.models.manifest import Calibration
 from tingchao.models.scoring import labels_of, scores_of, softmax
 from tingchao.models.training.calibrating import fit_scores, fit_thresholds, opinions_on
+from tingchao.models.training.descent import Schedule
 from tingchao.models.training.examples import labelled
 from tingchao.models.training.exporting import export
-from tingchao.models.training.fitting import Schedule, fit, predict
+from tingchao.models.training.fitting import fit, predict
 from tingchao.models.training.metrics import f1_scores, macro_f1, nlpcc_score
 from tingchao.models.training.pretrained import from_pretrained
 
@@ -24,6 +25,10 @@ QUICK = Schedule(epochs=60, learning_rate=3e-3, head_learning_rate=5e-3, dropout
 def rows_for(task, first, second):
     target = "公园" if task == "stance" else ""
     return [labelled(text, task, first if n < 3 else second, target) for n, text in enumerate(TEXTS)]
+
+
+def logits_of(network, rows, task):
+    return predict([network], rows, [task])[task]
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +67,7 @@ def test_each_head_learns_and_is_served_alike_padded_or_not(bert, task, kind, la
         [r.text for r in rows], [r.target for r in rows]
     )
     assert unpadded.argmax(1).tolist() == [row.label(task) for row in rows]
-    assert TorchBackend(model).logits(sequences)[task] == pytest.approx(unpadded, abs=0.15)
+    assert TorchBackend(model).outputs(sequences)[task] == pytest.approx(unpadded, abs=0.15)
 
 
 def test_parameters_that_happen_to_be_equal_are_exported_apart(bert):
@@ -71,7 +76,7 @@ def test_parameters_that_happen_to_be_equal_are_exported_apart(bert):
     first, second = network.heads["stance"].characters
     second.load_state_dict(first.state_dict())
     served = opinions_on(export(network, rows), rows)["stance"][:, 0]
-    assert served == pytest.approx(predict(network, rows, "stance"), abs=0.05)
+    assert served == pytest.approx(logits_of(network, rows, "stance"), abs=0.05)
 
 
 def test_encoders_that_do_not_suit_are_refused(tiny_encoder, tmp_path):
@@ -91,7 +96,7 @@ def test_interrupted_training_resumes_to_the_same_weights(bert, tmp_path):
         torch.manual_seed(0)
         network = from_pretrained(bert, {"ethics": "plain"})
         fit(network, examples, Schedule(epochs=4, learning_rate=1e-2), checkpoint=checkpoint)
-        return predict(network, rows, "ethics")
+        return logits_of(network, rows, "ethics")
 
     def only(epochs):
         return lambda epoch: dict.fromkeys(epochs, rows)[epoch]
@@ -106,12 +111,12 @@ def test_training_stops_when_the_score_stalls_and_keeps_the_best_epoch(bert):
     network = from_pretrained(bert, {"ethics": "plain"})
 
     def score():
-        seen.append(predict(network, rows, "ethics"))
+        seen.append(logits_of(network, rows, "ethics"))
         return float(len(seen) == 2)
 
     fit(network, lambda _: rows, QUICK, score=score)
     assert len(seen) == 4
-    assert predict(network, rows, "ethics") == pytest.approx(seen[1])
+    assert logits_of(network, rows, "ethics") == pytest.approx(seen[1])
 
 
 def test_calibration_finds_the_true_mix_and_thresholds_help_a_rare_class():

@@ -4,7 +4,7 @@ import hashlib
 import json
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -12,9 +12,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tingchao.core.analysis import Task
 from tingchao.core.errors import TingchaoError
-from tingchao.models.manifest import FORMAT, Design, Entry, HeadSpec, Manifest
+from tingchao.models.manifest import FORMAT, Design, HeadSpec, Manifest, ModelEntry, read_manifest
 
 SHIPPED = Path(__file__).parent / "shipped"
 _MANIFEST = "manifest.json"
@@ -33,7 +32,7 @@ class Model:
     graph: bytes
     arrays: Arrays
 
-    def with_heads(self, heads: Mapping[Task, HeadSpec]) -> Self:
+    def with_heads(self, heads: Mapping[str, HeadSpec]) -> Self:
         return replace(self, design=self.design.model_copy(update={"heads": dict(heads)}))
 
     def with_arrays(self, arrays: Arrays) -> Self:
@@ -45,26 +44,39 @@ class Bundle:
     version: str
     models: Sequence[Model]
 
-    def model_for(self, task: Task) -> Model:
+    def model_for(self, task: str) -> Model:
         return next(model for model in self.models if task in model.design.heads)
 
 
 def superseded(models: Sequence[Model], newer: Model) -> list[Model]:
     """The models, with `newer` taking over its tasks."""
-    older = (
-        model.with_heads({t: head for t, head in model.design.heads.items() if t not in newer.design.heads})
-        for model in models
-    )
-    return [*(model for model in older if model.design.heads), newer]
+    return [*_without(models, newer.design.heads), newer]
 
 
 def load_bundle(folder: Path | None = None) -> Bundle:
-    folder = folder.expanduser() if folder else SHIPPED
+    """A built-in task that the folder has no model for is left to the shipped one."""
+    shipped = _read_bundle(SHIPPED)
+    if not folder:
+        return shipped
+    own = _read_bundle(folder.expanduser())
+    borrowed = _without(shipped.models, {task for model in own.models for task in model.design.heads})
+    return Bundle(f"{own.version}+{shipped.version}", [*own.models, *borrowed]) if borrowed else own
+
+
+def _without(models: Sequence[Model], tasks: Container[str]) -> list[Model]:
+    left = (
+        model.with_heads({task: head for task, head in model.design.heads.items() if task not in tasks})
+        for model in models
+    )
+    return [model for model in left if model.design.heads]
+
+
+def _read_bundle(folder: Path) -> Bundle:
     try:
         fields = json.loads((folder / _MANIFEST).read_bytes())
         if fields["format"] > FORMAT:
             raise TingchaoError(f"The model in {folder} was made by a newer tingchao. Upgrade to use it.")
-        manifest = Manifest.model_validate(fields)
+        manifest = read_manifest(fields)
         stored = np.load(folder / _WEIGHTS, allow_pickle=False)
         models = []
         for number, entry in enumerate(manifest.models):
@@ -91,7 +103,7 @@ def save_bundle(models: Sequence[Model], folder: Path, name: str) -> Bundle:
         contents = model.tokenizer.encode(), model.graph
         for path, content in zip(_files_of(folder, number), contents, strict=True):
             path.write_bytes(content)
-        entries.append(Entry(design=model.design, checksum=_digest(b"".join(contents)), arrays=digests))
+        entries.append(ModelEntry(design=model.design, checksum=_digest(b"".join(contents)), arrays=digests))
     np.savez_compressed(folder / _WEIGHTS, allow_pickle=False, **stored)
     whole = _digest("".join(entry.model_dump_json() for entry in entries).encode())
     manifest = Manifest(version=f"{name}-{whole[:8]}", models=entries)

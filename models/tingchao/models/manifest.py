@@ -1,12 +1,14 @@
 """What a bundle says about itself: everything but its weights, graphs and vocabularies."""
 
-from typing import Final, Literal
+from typing import Any, Final, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from tingchao.core.analysis import Task
+from tingchao.core.tasks import BUILT_IN, Task
 
-FORMAT: Final = 1
+FORMAT: Final = 2
+VECTOR: Final = "vector"
+"""The output beside the heads: the mean of the last token states, which is near for texts of like meaning."""
 
 HeadKind = Literal["plain", "cnn", "casc", "pbmsv", "iernie"]
 Template = tuple[tuple[int, ...] | Literal["text", "target"], ...]
@@ -41,6 +43,7 @@ class Calibration(_Frozen):
 
 
 class HeadSpec(_Frozen):
+    task: Task
     kind: HeadKind
     calibration: Calibration = Calibration()
 
@@ -51,10 +54,21 @@ class Design(_Frozen):
     encoder: str
     shape: Shape
     template: Template
-    heads: dict[Task, HeadSpec]
+    heads: dict[str, HeadSpec]
+    gives_vector: bool = True
+
+    @property
+    def takes_target(self) -> bool:
+        return "target" in self.template
+
+    @property
+    def outputs(self) -> dict[str, int]:
+        """The width of each."""
+        widths = {name: len(head.task.labels) for name, head in self.heads.items()}
+        return widths | {VECTOR: self.shape.width} if self.gives_vector else widths
 
 
-class Entry(_Frozen):
+class ModelEntry(_Frozen):
     design: Design
     checksum: str
     """Of the tokenizer and the graph."""
@@ -65,4 +79,14 @@ class Entry(_Frozen):
 class Manifest(_Frozen):
     format: int = FORMAT
     version: str
-    models: list[Entry]
+    models: list[ModelEntry]
+
+
+def read_manifest(fields: dict[str, Any]) -> Manifest:
+    """Format 1 only named its tasks, which were all built in, and its graphs give no vector."""
+    if fields["format"] == 1:
+        for entry in fields["models"]:
+            entry["design"]["gives_vector"] = False
+            for name, head in entry["design"]["heads"].items():
+                head["task"] = BUILT_IN[name]
+    return Manifest.model_validate(fields)

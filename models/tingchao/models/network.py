@@ -6,13 +6,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tingchao.core.analysis import LABELS, Task
 from tingchao.models.batching import Floats
 from tingchao.models.bundle import Arrays, Model
 from tingchao.models.encoder import Encoder
 from tingchao.models.heads import HEADS
 from tingchao.models.heads.base import RECENT_LAYERS
-from tingchao.models.manifest import Design
+from tingchao.models.manifest import VECTOR, Design
 
 
 class Network(nn.Module):
@@ -22,7 +21,10 @@ class Network(nn.Module):
         self.tokenizer = tokenizer
         self.encoder = Encoder(design.shape)
         self.heads = nn.ModuleDict(
-            {task: HEADS[head.kind](design.shape, len(LABELS[task])) for task, head in design.heads.items()}
+            {
+                name: HEADS[head.kind](design.shape, len(head.task.labels))
+                for name, head in design.heads.items()
+            }
         )
         self._reads_recent = any(head.kind == "pbmsv" for head in design.heads.values())
 
@@ -35,10 +37,13 @@ class Network(nn.Module):
         )
         return network
 
-    def forward(self, ids: Tensor, mask: Tensor) -> dict[Task, Tensor]:
+    def forward(self, ids: Tensor, mask: Tensor) -> dict[str, Tensor]:
+        """Each head's logits, and the vector."""
         layers = self.encoder(ids, mask)
         recent = torch.stack(layers[-RECENT_LAYERS:]).mean(0) if self._reads_recent else layers[-1]
-        return {task: self.heads[task](layers[-1], recent, ids, mask) for task in self.design.heads}
+        outputs = {task: self.heads[task](layers[-1], recent, ids, mask) for task in self.design.heads}
+        shares = (mask / mask.sum(1, keepdim=True)).to(layers[-1].dtype)
+        return outputs | {VECTOR: (layers[-1] * shares[..., None]).sum(1)}
 
 
 def _as_floats(arrays: Arrays, name: str) -> Floats:

@@ -8,7 +8,6 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tingchao.core.analysis import Task
 from tingchao.models.batching import Floats, Ints
 from tingchao.models.bundle import Arrays
 
@@ -61,12 +60,12 @@ class Ngrams:
     sounds: NDArray[np.uint16]
 
     @classmethod
-    def stored_in(cls, arrays: Arrays, task: Task) -> Self | None:
+    def stored_in(cls, arrays: Arrays, task: str) -> Self | None:
         if f"ngrams.{task}.keys" not in arrays:
             return None
         return cls(*(arrays[f"ngrams.{task}.{field.name}"] for field in fields(cls)))
 
-    def arrays(self, task: Task) -> Arrays:
+    def arrays(self, task: str) -> Arrays:
         return {f"ngrams.{task}.{field.name}": getattr(self, field.name) for field in fields(self)}
 
     def features(

@@ -2,25 +2,32 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from tingchao.core.analysis import LABELS, Task
 from tingchao.models.batching import Floats, Ints, Sequencer, windows
 from tingchao.models.bundle import Model
-from tingchao.models.manifest import Calibration
+from tingchao.models.manifest import VECTOR, Calibration, HeadSpec
 from tingchao.models.ngrams import Ngrams
 
 NO_LABEL = -1
 
 
 class Backend(Protocol):
-    def logits(self, sequences: Sequence[list[int]]) -> dict[Task, Floats]:
-        """One row a sequence for each head. Blocks, and may be called from several threads."""
+    def outputs(self, sequences: Sequence[list[int]]) -> dict[str, Floats]:
+        """One row a sequence for each of the design's outputs. Blocks, and is thread-safe."""
 
 
 OpenBackend = Callable[[Model, Executor], Backend]
+
+
+class Reading(NamedTuple):
+    """What one model makes of some texts."""
+
+    opinions: dict[str, Floats]
+    """For each task, the network's logits and the n-grams': texts × 2 × classes."""
+    vectors: Floats | None
 
 
 class Scorer:
@@ -31,27 +38,37 @@ class Scorer:
         self._sequences = Sequencer(model.tokenizer, model.design.template)
         self._ngrams = {task: found for task in self.heads if (found := Ngrams.stored_in(model.arrays, task))}
 
-    def opinions(self, texts: Sequence[str], targets: Sequence[str]) -> dict[Task, Floats]:
-        """For each task, the network's logits and the n-grams': folded texts × 2 × classes."""
+    def read(self, texts: Sequence[str], targets: Sequence[str]) -> Reading:
+        """The texts must be folded."""
         pieces = [windows(text) for text in texts]
         counts = np.fromiter(map(len, pieces), np.int64)
         flat = [piece for text in pieces for piece in text]
         aims = [target for target, text in zip(targets, pieces, strict=True) for _ in text]
         linear = {task: self._cores.submit(model.logits, flat, aims) for task, model in self._ngrams.items()}
+        outputs = self._backend.outputs(self._sequences(flat, aims))
         opinions = {}
-        for task, logits in self._backend.logits(self._sequences(flat, aims)).items():
+        for task, head in self.heads.items():
+            logits = outputs[task]
             both = np.stack([logits, linear[task].result() if task in linear else np.zeros_like(logits)], 1)
-            opinions[task] = both if len(flat) == len(texts) else self._one_a_text(task, both, counts)
-        return opinions
+            opinions[task] = _peak(both, counts, head) if head.task.pooling == "peak" else _mean(both, counts)
+        return Reading(opinions, _mean(outputs[VECTOR], counts) if VECTOR in outputs else None)
 
-    def _one_a_text(self, task: Task, opinions: Floats, counts: Ints) -> Floats:
-        """A subject or a story runs through a whole text, but an insult or a stance needs only one window."""
-        starts = counts.cumsum() - counts
-        if task in ("category", "ethics"):
-            return np.asarray(np.add.reduceat(opinions, starts) / counts[:, None, None], np.float32)
-        nothing_found = scores_of(opinions, self.heads[task].calibration)[:, LABELS[task].index("none")]
-        order = np.lexsort((nothing_found, np.repeat(starts, counts)))
-        return np.asarray(opinions[order[starts]])
+
+def _mean(by_window: Floats, counts: Ints) -> Floats:
+    """For what runs through a whole text, such as its subject. `counts` has each text's windows."""
+    if len(by_window) == len(counts):
+        return by_window
+    return np.asarray((np.add.reduceat(by_window, counts.cumsum() - counts).T / counts).T, np.float32)
+
+
+def _peak(by_window: Floats, counts: Ints, head: HeadSpec) -> Floats:
+    """For what needs only one window, such as an insult."""
+    if len(by_window) == len(counts):
+        return by_window
+    starts = counts.cumsum() - counts
+    nothing_found = scores_of(by_window, head.calibration)[:, -1]
+    order = np.lexsort((nothing_found, np.repeat(starts, counts)))
+    return np.asarray(by_window[order[starts]])
 
 
 def scores_of(opinions: Floats, calibration: Calibration) -> Floats:

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Executor
+from functools import partial
 
 import numpy as np
 import onnxruntime
 
-from tingchao.core.analysis import LABELS, Task
 from tingchao.models.batching import Floats, of_equal_length
 from tingchao.models.bundle import Model
 
@@ -17,7 +17,7 @@ class OnnxBackend:
     """A result cannot depend on its neighbours: no quantisation range spans texts, and nothing is padded."""
 
     def __init__(self, model: Model, cores: Executor) -> None:
-        self._tasks = list(model.design.heads)
+        self._widths = model.design.outputs
         self._cores = cores
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
@@ -28,12 +28,14 @@ class OnnxBackend:
         options.add_external_initializers(names, weights)
         self._session = onnxruntime.InferenceSession(model.graph, options, ["CPUExecutionProvider"])
 
-    def logits(self, sequences: Sequence[list[int]]) -> dict[Task, Floats]:
+    def outputs(self, sequences: Sequence[list[int]]) -> dict[str, Floats]:
         batches = list(of_equal_length([len(sequence) for sequence in sequences], _BATCH_TOKENS))
         inputs = [{"ids": np.array([sequences[i] for i in batch], np.int64)} for batch in batches]
-        logits = {task: np.empty((len(sequences), len(LABELS[task])), np.float32) for task in self._tasks}
-        results = self._cores.map(lambda feed: self._session.run(self._tasks, feed), inputs)
-        for batch, outputs in zip(batches, results, strict=True):
-            for task, output in zip(self._tasks, outputs, strict=True):
-                logits[task][batch] = output
-        return logits
+        outputs = {
+            name: np.empty((len(sequences), width), np.float32) for name, width in self._widths.items()
+        }
+        results = self._cores.map(partial(self._session.run, list(outputs)), inputs)
+        for batch, parts in zip(batches, results, strict=True):
+            for output, part in zip(outputs.values(), parts, strict=True):
+                output[batch] = part
+        return outputs

@@ -9,7 +9,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tingchao.core.analysis import LABELS, Task
 from tingchao.models.batching import POSITIONS, Floats, of_equal_length, pad
 from tingchao.models.bundle import Model
 from tingchao.models.network import Network
@@ -28,21 +27,21 @@ class _Graph(NamedTuple):
     recording: torch.cuda.CUDAGraph
     ids: Tensor
     mask: Tensor
-    logits: Tensor
+    joined: Tensor
 
 
 class TorchBackend:
     def __init__(self, model: Model) -> None:
         self._on_gpu = torch.cuda.is_available()
         self._batch_tokens = _GPU_BATCH_TOKENS if self._on_gpu else _CPU_BATCH_TOKENS
-        self._tasks = list(model.design.heads)
+        self._widths = model.design.outputs
         self._network = Network.restored(model).eval()
         self._graphs: dict[torch.Size, _Graph] = {}
         if self._on_gpu:
             with _device_lock:
                 self._network.to("cuda", torch.float16)
 
-    def logits(self, sequences: Sequence[list[int]]) -> dict[Task, Floats]:
+    def outputs(self, sequences: Sequence[list[int]]) -> dict[str, Floats]:
         """Only the device's work is under the lock, so one caller tokenises while another's batch runs."""
         lengths = [_LENGTHS[bisect_left(_LENGTHS, len(sequence))] for sequence in sequences]
         with _device_lock, torch.inference_mode():
@@ -57,8 +56,8 @@ class TorchBackend:
                 self._batch_tokens //= 2
                 self._graphs.clear()
                 torch.cuda.empty_cache()
-        edges = np.cumsum([len(LABELS[task]) for task in self._tasks])
-        return dict(zip(self._tasks, np.split(joined, edges[:-1], axis=1), strict=True))
+        edges = np.cumsum(list(self._widths.values()))
+        return dict(zip(self._widths, np.split(joined, edges[:-1], axis=1), strict=True))
 
     def _run_all(self, sequences: Sequence[list[int]], lengths: list[int]) -> Floats:
         """Queue every batch and wait once: the next is padded while the device works on the last."""
@@ -71,12 +70,12 @@ class TorchBackend:
             ids, mask = map(torch.from_numpy, pad([*(sequences[i] for i in batch), *filler], length))
             outputs.append((self._replay if self._on_gpu else self._forward)(ids, mask)[: len(batch)])
             order += batch
-        logits: Floats = torch.cat(outputs).float().cpu().numpy()
-        return logits[np.argsort(order)]
+        joined: Floats = torch.cat(outputs).float().cpu().numpy()
+        return joined[np.argsort(order)]
 
     def _forward(self, ids: Tensor, mask: Tensor) -> Tensor:
-        logits = self._network(ids, mask)
-        return torch.cat([logits[task] for task in self._tasks], 1)
+        outputs = self._network(ids, mask)
+        return torch.cat([outputs[name] for name in self._widths], 1)
 
     def _replay(self, ids: Tensor, mask: Tensor) -> Tensor:
         if ids.shape not in self._graphs:
@@ -85,7 +84,7 @@ class TorchBackend:
         graph.ids.copy_(ids.pin_memory(), non_blocking=True)
         graph.mask.copy_(mask.pin_memory(), non_blocking=True)
         graph.recording.replay()
-        return graph.logits.clone()  # the next replay of any graph may write over it
+        return graph.joined.clone()  # the next replay of any graph may write over it
 
     def _capture(self, ids: Tensor, mask: Tensor) -> _Graph:
         # Libraries set themselves up on first use, which must be before the capture and on a side stream.
@@ -98,5 +97,5 @@ class TorchBackend:
         recording = torch.cuda.CUDAGraph()
         pool = next((graph.recording.pool() for graph in self._graphs.values()), None)
         with torch.cuda.graph(recording, pool=pool, capture_error_mode="thread_local"):
-            logits = self._forward(ids, mask)
-        return _Graph(recording, ids, mask, logits)
+            joined = self._forward(ids, mask)
+        return _Graph(recording, ids, mask, joined)

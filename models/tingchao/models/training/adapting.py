@@ -9,22 +9,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tingchao.core.analysis import LABELS, Task
 from tingchao.core.errors import TingchaoError
+from tingchao.core.tasks import BUILT_IN
 from tingchao.models.bundle import Bundle, Model, superseded
-from tingchao.models.manifest import Calibration, HeadKind, HeadSpec
+from tingchao.models.manifest import Calibration, HeadKind
 from tingchao.models.network import Network
 from tingchao.models.ngrams import Ngrams
 from tingchao.models.training.calibrating import fit_scores, fit_thresholds, opinions_on, with_calibration
+from tingchao.models.training.descent import Schedule
 from tingchao.models.training.examples import Example, for_task, in_windows
 from tingchao.models.training.exporting import export
-from tingchao.models.training.fitting import Schedule, fit, network_f1
+from tingchao.models.training.fitting import fit, network_f1
 from tingchao.models.training.linear import fit_ngrams
 from tingchao.models.training.metrics import macro_f1
 
 logger = logging.getLogger(__name__)
 
-PAPERS: dict[Task, HeadKind] = {"bullying": "casc", "ethics": "cnn", "category": "iernie", "stance": "pbmsv"}
+PAPERS: dict[str, HeadKind] = {"bullying": "casc", "ethics": "cnn", "category": "iernie", "stance": "pbmsv"}
 FEWEST_TEXTS = 20
 _FEWEST_FOR_THRESHOLDS = 300
 _HELD_OUT = 0.15
@@ -54,7 +55,7 @@ class Split(NamedTuple):
 def split(examples: Sequence[Example]) -> Split:
     """By a hash of the text: copies stay together, and much the same rows are held out as a file grows."""
     parts = Split([], [], [])
-    for task in LABELS:
+    for task in BUILT_IN:
         rows = for_task(examples, task)
         texts = sorted({row.text for row in rows}, key=lambda text: (zlib.crc32(text.encode()), text))
         if len(texts) < FEWEST_TEXTS:
@@ -88,25 +89,27 @@ def adapt(current: Bundle, rows: Split, plan: Plan, on_progress: Callable[[str, 
     return models
 
 
-def _sharing_a_pass(current: Bundle, examples: Sequence[Example], plan: Plan) -> list[list[Task]]:
-    present = [task for task in LABELS if for_task(examples, task)]
+def _sharing_a_pass(current: Bundle, examples: Sequence[Example], plan: Plan) -> list[list[str]]:
+    present = [task for task in BUILT_IN if for_task(examples, task)]
     if plan.encoder:
-        groups = [[task for task in present if (task == "stance") == aimed] for aimed in (False, True)]
+        groups = [
+            [task for task in present if BUILT_IN[task].takes_target == aimed] for aimed in (False, True)
+        ]
     else:
         groups = [[task for task in present if task in model.design.heads] for model in current.models]
     return [group for group in groups if group]
 
 
-def _starting_point(base: Model, tasks: list[Task], plan: Plan) -> Network:
+def _starting_point(base: Model, tasks: list[str], plan: Plan) -> Network:
     if plan.encoder:
         from tingchao.models.training.pretrained import from_pretrained  # transformers is slow to import
 
-        kinds: dict[Task, HeadKind] = {task: PAPERS[task] if plan.paper_heads else "plain" for task in tasks}
+        kinds: dict[str, HeadKind] = {
+            task: PAPERS.get(task, "plain") if plan.paper_heads else "plain" for task in tasks
+        }
         network = from_pretrained(plan.encoder, kinds, plan.layers)
     else:
-        network = Network.restored(
-            base.with_heads({t: HeadSpec(kind=base.design.heads[t].kind) for t in tasks})
-        )
+        network = Network.restored(base.with_heads({task: base.design.heads[task] for task in tasks}))
     (network.encoder if plan.quick else network.encoder.words).requires_grad_(False)
     return network
 
@@ -129,7 +132,7 @@ def _train(
 
 
 def _completed(
-    model: Model, old: Model, task: Task, train: list[Example], dev: list[Example], plan: Plan
+    model: Model, old: Model, task: str, train: list[Example], dev: list[Example], plan: Plan
 ) -> Model:
     """With the old model's n-grams brought up to date, and calibrated."""
     if ngrams := fit_ngrams(train, task, prior=Ngrams.stored_in(old.arrays, task)):
@@ -141,6 +144,6 @@ def _completed(
     calibration = fit_scores(opinions, truth, start)
     if len(dev) >= _FEWEST_FOR_THRESHOLDS:
         calibration = fit_thresholds(
-            opinions, calibration, lambda labels: macro_f1(truth, labels, len(LABELS[task]))
+            opinions, calibration, lambda labels: macro_f1(truth, labels, len(BUILT_IN[task].labels))
         )
     return with_calibration(model, task, calibration)

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize
 
-from tingchao.core.analysis import Task
 from tingchao.models.backends import choose_backend, core_pool
 from tingchao.models.batching import Floats, Ints
 from tingchao.models.bundle import Model
@@ -19,14 +18,14 @@ _LEANS = np.linspace(-2, 2, 41)
 _COST_OF_LEANING = 0.01  # in merit, so that a threshold does not drift over a flat stretch
 
 
-def opinions_on(model: Model, examples: Sequence[Example]) -> dict[Task, Floats]:
+def opinions_on(model: Model, examples: Sequence[Example]) -> dict[str, Floats]:
     """From the int8 model, as it will be served."""
     with core_pool() as cores:
         scorer = Scorer(model, choose_backend("onnx"), cores)
-        return scorer.opinions([row.text for row in examples], [row.target for row in examples])
+        return scorer.read([row.text for row in examples], [row.target for row in examples]).opinions
 
 
-def with_calibration(model: Model, task: Task, calibration: Calibration) -> Model:
+def with_calibration(model: Model, task: str, calibration: Calibration) -> Model:
     heads = model.design.heads
     return model.with_heads({**heads, task: heads[task].model_copy(update={"calibration": calibration})})
 

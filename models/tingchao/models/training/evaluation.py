@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tingchao.core.analysis import LABELS, Analysis, Analyzer, Passage, Task
+from tingchao.core.analysis import Analysis, Analyzer, Passage
+from tingchao.core.tasks import BUILT_IN
 from tingchao.models.scoring import NO_LABEL
 from tingchao.models.training.examples import Example, for_task
 from tingchao.models.training.metrics import f1_scores, macro_f1, nlpcc_score, tallies
@@ -31,17 +32,17 @@ class TaskScore:
     """For stance: the mean over targets of the mean F1 of favor and against."""
 
 
-def evaluate(analyzer: Analyzer, examples: Sequence[Example]) -> dict[Task, TaskScore]:
+def evaluate(analyzer: Analyzer, examples: Sequence[Example]) -> dict[str, TaskScore]:
     """A null category counts as wrong."""
     return {
         task: _score(task, rows, answers(analyzer, rows, task))
-        for task in LABELS
+        for task in BUILT_IN
         if (rows := for_task(examples, task))
     }
 
 
-def answers(analyzer: Analyzer, examples: Sequence[Example], task: Task) -> list[int]:
-    passages = [Passage(row.text, (row.target,) if task == "stance" else ()) for row in examples]
+def answers(analyzer: Analyzer, examples: Sequence[Example], task: str) -> list[int]:
+    passages = [Passage(row.text, (row.target,) if row.target else ()) for row in examples]
     return [
         _answer(analysis, task)
         for start in range(0, len(passages), _ROWS_AT_ONCE)
@@ -49,13 +50,13 @@ def answers(analyzer: Analyzer, examples: Sequence[Example], task: Task) -> list
     ]
 
 
-def _answer(analysis: Analysis, task: Task) -> int:
-    found = analysis.stance[0] if task == "stance" else getattr(analysis, task)
-    return LABELS[task].index(found.label) if found else NO_LABEL
+def _answer(analysis: Analysis, task: str) -> int:
+    found = analysis.stance[0] if BUILT_IN[task].takes_target else analysis.predictions.get(task)
+    return BUILT_IN[task].label_names.index(found.label) if found else NO_LABEL
 
 
-def _score(task: Task, rows: Sequence[Example], predicted: list[int]) -> TaskScore:
-    truth, classes = [row.label(task) for row in rows], len(LABELS[task])
+def _score(task: str, rows: Sequence[Example], predicted: list[int]) -> TaskScore:
+    truth, classes = [row.label(task) for row in rows], len(BUILT_IN[task].labels)
     right, given, actual = tallies(truth, predicted, classes)
     shares = np.stack(
         [right / given.clip(1), right / actual.clip(1), f1_scores(truth, predicted, classes)], 1
@@ -66,9 +67,11 @@ def _score(task: Task, rows: Sequence[Example], predicted: list[int]) -> TaskSco
         macro_f1=round(macro_f1(truth, predicted, classes), 4),
         labels={
             label: LabelScore(int(count), *figures)
-            for label, count, figures in zip(LABELS[task], actual, shares.round(4).tolist(), strict=True)
+            for label, count, figures in zip(
+                BUILT_IN[task].label_names, actual, shares.round(4).tolist(), strict=True
+            )
         },
         nlpcc=round(nlpcc_score(truth, predicted, [row.target for row in rows]), 4)
-        if task == "stance"
+        if BUILT_IN[task].takes_target
         else None,
     )

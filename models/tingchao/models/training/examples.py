@@ -3,22 +3,24 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from tingchao.core.analysis import LABELS, Task
+from tingchao.core.tasks import BUILT_IN
 from tingchao.core.text import own_words
 from tingchao.models.analyzer import readable
 from tingchao.models.batching import windows
 
+Truth = dict[str, tuple[float, ...]]
+"""For each task that is known, a share for each label. They add up to the weight that the row has for it."""
+
 
 @dataclass(frozen=True, slots=True)
 class Example:
-    """`text` and `target` are as models read them. `truth` gives each known task a share for each label."""
+    """`text` and `target` are as models read them."""
 
     text: str
-    truth: dict[Task, tuple[float, ...]]
+    truth: Truth
     target: str = ""
-    weight: float = 1.0
 
-    def label(self, task: Task) -> int:
+    def label(self, task: str) -> int:
         shares = self.truth[task]
         return shares.index(max(shares))
 
@@ -27,15 +29,15 @@ def plain_words(text: str) -> str:
     return readable(own_words(text))
 
 
-def certainly(task: Task, label: str) -> dict[Task, tuple[float, ...]]:
-    return {task: tuple(float(name == label) for name in LABELS[task])}
+def certainly(task: str, label: str, weight: float = 1.0) -> Truth:
+    return {task: tuple(weight * (name == label) for name in BUILT_IN[task].label_names)}
 
 
-def labelled(text: str, task: Task, label: str, target: str = "") -> Example:
+def labelled(text: str, task: str, label: str, target: str = "") -> Example:
     return Example(plain_words(text), certainly(task, label), readable(target))
 
 
-def for_task(examples: Iterable[Example], task: Task) -> list[Example]:
+def for_task(examples: Iterable[Example], task: str) -> list[Example]:
     return [example for example in examples if task in example.truth]
 
 

@@ -11,11 +11,10 @@ import onnx
 import torch
 from onnx import TensorProto, helper, numpy_helper
 
-from tingchao.core.analysis import Task
 from tingchao.models.batching import Sequencer, windows
 from tingchao.models.bundle import Arrays, Model
 from tingchao.models.heads.base import RECENT_LAYERS
-from tingchao.models.manifest import Shape
+from tingchao.models.manifest import VECTOR, Shape
 from tingchao.models.network import Network
 from tingchao.models.training.examples import Example
 from tingchao.models.training.quantising import quantise
@@ -23,7 +22,7 @@ from tingchao.models.training.quantising import quantise
 _OPSET = 20
 _IR_VERSION = 9
 _FUSED = "com.microsoft"
-_SAMPLE_ROWS = 256
+_SAMPLE_ROWS = 512
 
 
 def export(network: Network, examples: Sequence[Example]) -> Model:
@@ -37,9 +36,8 @@ def export(network: Network, examples: Sequence[Example]) -> Model:
     head_inputs = graph.encoder()
     for task in network.design.heads:
         graph.attach(task, _traced_head(network, task), head_inputs)
-    return Model(
-        network.design, network.tokenizer, graph.serialised(list(network.design.heads), arrays), arrays
-    )
+    design = network.design.model_copy(update={"gives_vector": True})
+    return Model(design, network.tokenizer, graph.serialised(list(design.outputs), arrays), arrays)
 
 
 class _Graph:
@@ -58,6 +56,8 @@ class _Graph:
         layers = [self._sum_and_normalise("encoder.norm", words, places)]
         for number in range(self._shape.layers):
             layers.append(self._layer(f"encoder.layers.{number}", layers[-1]))
+        over_tokens = self._add("Constant", value_ints=[1])
+        self._nodes.append(helper.make_node("ReduceMean", [layers[-1], over_tokens], [VECTOR], keepdims=0))
         true = numpy_helper.from_array(np.array([True]))
         return {
             "states": layers[-1],
@@ -66,7 +66,7 @@ class _Graph:
             "mask": self._add("ConstantOfShape", self._add("Shape", "ids"), value=true),
         }
 
-    def attach(self, task: Task, head: onnx.GraphProto, inputs: dict[str, str]) -> None:
+    def attach(self, task: str, head: onnx.GraphProto, inputs: dict[str, str]) -> None:
         """Adds a head, under the names that its parameters have in the network."""
         names = {"": "", "logits": task, **inputs}
         for node in head.node:
@@ -75,8 +75,8 @@ class _Graph:
                 values[:] = [names.get(value, f"heads.{task}.{value}") for value in values]
             self._nodes.append(node)
 
-    def serialised(self, tasks: Sequence[Task], arrays: Arrays) -> bytes:
-        needed: set[str] = set(tasks)
+    def serialised(self, outputs: Sequence[str], arrays: Arrays) -> bytes:
+        needed = set(outputs)
         nodes = []
         for node in reversed(self._nodes):
             if needed.intersection(node.output):
@@ -86,7 +86,7 @@ class _Graph:
             nodes[::-1],
             "tingchao",
             [helper.make_tensor_value_info("ids", TensorProto.INT64, ["rows", "tokens"])],
-            [helper.make_tensor_value_info(task, TensorProto.FLOAT, None) for task in tasks],
+            [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs],
             [_reference(name, array) for name, array in arrays.items()],
         )
         opsets = [helper.make_opsetid("", _OPSET), helper.make_opsetid(_FUSED, 1)]
@@ -141,7 +141,7 @@ class _Graph:
         return output
 
 
-def _traced_head(network: Network, task: Task) -> onnx.GraphProto:
+def _traced_head(network: Network, task: str) -> onnx.GraphProto:
     size = (2, 5, network.design.shape.width)
     inputs = {
         "states": torch.zeros(size),

@@ -1,39 +1,30 @@
-"""The training loop: several tasks, hard or soft labels, early stopping, and a checkpoint each epoch."""
+"""Fits a network to labelled rows, for several tasks at once, and asks it about rows."""
 
-import logging
 import random
-import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional as F
 
-from tingchao.core.analysis import LABELS, Task
 from tingchao.models.batching import WINDOW, Floats, Sequencer, of_like_length, pad
 from tingchao.models.network import Network
+from tingchao.models.training.descent import (
+    Batch,
+    Schedule,
+    ahead,
+    descend,
+    mixed_precision,
+    on_device,
+    training_device,
+)
 from tingchao.models.training.examples import Example
 from tingchao.models.training.metrics import macro_f1
 
-logger = logging.getLogger(__name__)
-
-_WARM_UP = 0.06
-_PATIENCE = 2  # epochs without a better score
-
-
-@dataclass(frozen=True)
-class Schedule:
-    epochs: int
-    learning_rate: float = 5e-5
-    head_learning_rate: float = 5e-4
-    final_rate: float = 0.0
-    """The share of the learning rate that is left at the last step."""
-    dropout: float = 0.1
-    batch_tokens: int = 768
-    characters: int = WINDOW
+_ROWS_AT_ONCE = 25_000
+_PREDICTION_TOKENS = {"cpu": 1024, "cuda": 65_536}
 
 
 def fit(
@@ -45,118 +36,80 @@ def fit(
     checkpoint: Path | None = None,
     on_progress: Callable[[float], None] = lambda share: None,
 ) -> None:
-    """Train whatever is not frozen. With `score`, stop when it stalls, and keep the best epoch.
+    """`descend`, on the cross-entropy of each task that a row has a label for."""
 
-    An existing `checkpoint` is resumed from.
-    """
-    network.to("cuda" if torch.cuda.is_available() else "cpu")
-    for module in network.modules():
-        if isinstance(module, nn.Dropout):
-            module.p = schedule.dropout
-    optimizer = _optimizer(network, schedule)
-    peaks = [group["lr"] for group in optimizer.param_groups]
-    scores: list[float] = []
-    best = None
-    if checkpoint and checkpoint.exists():
-        weights, moments, scores, best = torch.load(checkpoint, weights_only=True)
-        network.load_state_dict(weights)
-        optimizer.load_state_dict(moments)
-
-    for epoch in range(len(scores), schedule.epochs):
-        if scores and epoch - np.argmax(scores) > _PATIENCE:
-            break
-        torch.manual_seed(epoch)
+    def batches(epoch: int) -> list[Batch]:
         examples = examples_of_epoch(epoch)
-        examples = random.Random(epoch).sample(examples, len(examples))
-        sequences = _sequences(network, examples, schedule.characters)
-        batches = list(of_like_length([len(sequence) for sequence in sequences], schedule.batch_tokens))
-        random.Random(epoch).shuffle(batches)
-        network.train()
-        total_loss, started = 0.0, time.monotonic()
-        for step, batch in enumerate(batches):
-            done = (epoch + (step + 0.5) / len(batches)) / schedule.epochs
-            for group, peak in zip(optimizer.param_groups, peaks, strict=True):
-                group["lr"] = peak * min(done / _WARM_UP, 1 - done * (1 - schedule.final_rate))
-            loss = _loss(network, [examples[i] for i in batch], [sequences[i] for i in batch])
-            # Divided by the mean batch size, so that a row counts the same among long rows as among short.
-            (loss * len(batches) / len(examples)).backward()  # type: ignore[no-untyped-call]
-            nn.utils.clip_grad_norm_(network.parameters(), 2.0)
-            optimizer.step()
-            optimizer.zero_grad()
-            total_loss += loss.item()
-            on_progress(done)
-        scores.append(score() if score else epoch)
-        logger.info(
-            "Epoch %d: loss %.3f%s, %.0f s",
-            epoch + 1,
-            total_loss / len(examples),
-            f", score {scores[-1]:.3f}" if score else "",
-            time.monotonic() - started,
+        truth = truth_table(network, examples)
+        return [
+            batch | {task: shares[batch["rows"]] for task, shares in truth.items()}
+            for batch in in_batches(network, examples, schedule.batch_tokens, schedule.characters, epoch)
+        ]
+
+    def loss(batch: dict[str, Tensor]) -> Tensor:
+        return cross_entropy(
+            network(batch["ids"], batch["mask"]), {t: batch[t] for t in network.design.heads}
         )
-        if score and np.argmax(scores) == epoch:
-            best = {name: value.clone() for name, value in network.state_dict().items()}
-        if checkpoint:
-            save_whole((network.state_dict(), optimizer.state_dict(), scores, best), checkpoint)
-    if best:
-        network.load_state_dict(best)
-    network.eval()
+
+    descend(network, batches, loss, schedule, score=score, checkpoint=checkpoint, on_progress=on_progress)
 
 
-def predict(network: Network, examples: Sequence[Example], task: Task) -> Floats:
-    """The head's logits for the start of each text."""
-    sequences = _sequences(network, examples, WINDOW)
-    logits = np.zeros((len(examples), len(LABELS[task])), np.float32)
-    network.eval()
-    with torch.no_grad():
-        for batch in of_like_length([len(sequence) for sequence in sequences], 1024):
-            logits[batch] = _logits(network, [sequences[i] for i in batch])[task].cpu().numpy()
-    return logits
+def in_batches(
+    network: Network, examples: Sequence[Example], tokens: int, characters: int = WINDOW, seed: int = 0
+) -> list[Batch]:
+    """The start of each text, in shuffled batches of like length. `rows` numbers a batch's examples."""
+    dice = random.Random(seed)
+    order = np.array(dice.sample(range(len(examples)), len(examples)))
+    sequences = Sequencer(network.tokenizer, network.design.template)(
+        [examples[n].text[:characters] for n in order], [examples[n].target for n in order]
+    )
+    batches: list[Batch] = []
+    for members in of_like_length([len(sequence) for sequence in sequences], tokens):
+        ids, mask = pad([sequences[n] for n in members], len(sequences[members[-1]]))
+        batches.append({"ids": ids, "mask": mask, "rows": order[members]})
+    return dice.sample(batches, len(batches))
 
 
-def network_f1(network: Network, examples: Sequence[Example], task: Task) -> float:
-    predicted = predict(network, examples, task).argmax(1)
-    return macro_f1([row.label(task) for row in examples], predicted, len(LABELS[task]))
+def truth_table(network: Network, examples: Sequence[Example]) -> dict[str, Floats]:
+    """For each head, rows × classes. A row that has no label for it is all zeros, and so costs no loss."""
+    table = {}
+    for task, head in network.design.heads.items():
+        unknown = (0.0,) * len(head.task.labels)
+        table[task] = np.array([example.truth.get(task, unknown) for example in examples], np.float32)
+    return table
 
 
-def save_whole(state: object, path: Path) -> None:
-    """Save so that an interruption leaves the old file or the new one."""
-    partial = path.with_suffix(".partial")
-    torch.save(state, partial)
-    partial.replace(path)
-
-
-def _sequences(network: Network, examples: Sequence[Example], characters: int) -> list[list[int]]:
-    sequencer = Sequencer(network.tokenizer, network.design.template)
-    return sequencer([row.text[:characters] for row in examples], [row.target for row in examples])
-
-
-def _optimizer(network: Network, schedule: Schedule) -> torch.optim.Optimizer:
-    rates = ((network.encoder, schedule.learning_rate), (network.heads, schedule.head_learning_rate))
-    groups = [
-        {"params": [p for p in part.parameters() if p.requires_grad], "lr": rate} for part, rate in rates
+def cross_entropy(logits: Mapping[str, Tensor], truth: Mapping[str, Tensor]) -> Tensor:
+    losses = [
+        F.cross_entropy(logits[task].float(), shares, reduction="sum") for task, shares in truth.items()
     ]
-    return torch.optim.AdamW(groups, fused=True)
-
-
-def _logits(network: Network, sequences: Sequence[list[int]]) -> dict[Task, Tensor]:
-    device = next(network.parameters()).device
-    ids, mask = (torch.from_numpy(array).to(device) for array in pad(sequences, max(map(len, sequences))))
-    with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
-        return {task: logits.float() for task, logits in network(ids, mask).items()}
-
-
-def _loss(network: Network, examples: Sequence[Example], sequences: Sequence[list[int]]) -> Tensor:
-    losses = []
-    for task, logits in _logits(network, sequences).items():
-        unknown = (0.0,) * len(LABELS[task])
-        truth = logits.new_tensor([example.truth.get(task, unknown) for example in examples])
-        weights = logits.new_tensor([example.weight for example in examples])
-        losses.append(F.cross_entropy(logits, truth, reduction="none") @ weights)
     return torch.stack(losses).sum()
 
 
-def _has_bfloat16(device: torch.device) -> bool:
-    """Where the hardware lacks it, bfloat16 is emulated, and slower than float32."""
-    if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return bool(torch.cpu._is_avx512_bf16_supported())
+def predict(
+    networks: Sequence[Network], examples: Sequence[Example], outputs: Sequence[str], workers: int = 0
+) -> dict[str, Floats]:
+    """For the start of each text, the mean outputs of networks that share a tokenizer and a template."""
+    device, widths = training_device(), networks[0].design.outputs
+    sums = {name: torch.zeros(len(examples), widths[name], device=device) for name in outputs}
+    for network in networks:
+        network.to(device).eval()
+
+    def batches(start: int) -> list[Batch]:
+        part = examples[start : start + _ROWS_AT_ONCE]
+        found = in_batches(networks[0], part, _PREDICTION_TOKENS[device.type])
+        return [batch | {"rows": batch["rows"] + start} for batch in found]
+
+    with torch.no_grad(), mixed_precision():
+        for part in ahead(batches, range(0, len(examples), _ROWS_AT_ONCE), workers):
+            for batch in map(on_device, part):
+                for network in networks:
+                    found = network(batch["ids"], batch["mask"])
+                    for name, total in sums.items():
+                        total.index_add_(0, batch["rows"], found[name].float())
+    return {name: (total / len(networks)).cpu().numpy() for name, total in sums.items()}
+
+
+def network_f1(network: Network, examples: Sequence[Example], task: str) -> float:
+    logits = predict([network], examples, [task])[task]
+    return macro_f1([row.label(task) for row in examples], logits.argmax(1), logits.shape[1])

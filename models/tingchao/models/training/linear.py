@@ -9,19 +9,20 @@ from numpy.typing import NDArray
 from pypinyin import lazy_pinyin
 from scipy import optimize, sparse, special
 
-from tingchao.core.analysis import LABELS, Task
+from tingchao.core.tasks import BUILT_IN
 from tingchao.models.ngrams import FIRST_HAN, Ngrams, find_ngrams
 from tingchao.models.training.examples import Example, for_task, in_windows
 
 _RARITY_UNITS = 16
 _ITERATIONS = 60
+_DISGUISED = ("bullying", "danger")  # what people spell by its sound, to slip past filters
 
 Doubles = NDArray[np.float64]
 
 
 def fit_ngrams(
     examples: Sequence[Example],
-    task: Task,
+    task: str,
     *,
     looseness: float = 10.0,
     most: int = 150_000,
@@ -39,22 +40,21 @@ def fit_ngrams(
     values, places, columns = model.features(texts, targets)
     used, columns = np.unique(columns, return_inverse=True)
     features = sparse.csr_array((values.astype(np.float32), (places, columns)), (len(rows), len(used)))
-    truth = np.array([row.truth[task] for row in rows]) * [[row.weight] for row in rows]
+    truth = np.array([row.truth[task] for row in rows])
     weights = model.weights * model.step
     weights[:, used] += _regress(features, truth, features @ weights[:, used].T, looseness).T
     step = np.array(max(np.abs(weights).max(), 1e-6) / 127, np.float32)
     return replace(model, weights=(weights / step).round().astype(np.int8), step=step)
 
 
-def _vocabulary(texts: list[str], targets: list[str], task: Task, most: int, prior: Ngrams | None) -> Ngrams:
+def _vocabulary(texts: list[str], targets: list[str], task: str, most: int, prior: Ngrams | None) -> Ngrams:
     """The prior, and at no weight the texts' n-grams that it lacks."""
-    # Only abuse is disguised by its sound.
-    sounds = prior.sounds if prior else syllable_numbers() if task == "bullying" else np.zeros(0, np.uint16)
+    sounds = prior.sounds if prior else syllable_numbers() if task in _DISGUISED else np.zeros(0, np.uint16)
     keys, counts = np.unique(find_ngrams(texts, targets, sounds)[0], return_counts=True)
     commonest = np.argsort(-counts, kind="stable")[: min(most, np.count_nonzero(counts > 1))]
     keys, counts = keys[commonest], counts[commonest]
     rarity = (_RARITY_UNITS * (1 + np.log(len(texts) / counts))).clip(max=255).astype(np.uint8)
-    weights = np.zeros((len(LABELS[task]), len(keys)), np.int8)
+    weights = np.zeros((len(BUILT_IN[task].labels), len(keys)), np.int8)
     if prior:
         keys, rarity = np.concatenate([prior.keys, keys]), np.concatenate([prior.rarity, rarity])
         weights = np.concatenate([prior.weights, weights], 1)

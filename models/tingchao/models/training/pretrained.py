@@ -10,8 +10,8 @@ import transformers
 from tokenizers import Tokenizer
 from torch import Tensor
 
-from tingchao.core.analysis import Task
 from tingchao.core.errors import TingchaoError
+from tingchao.core.tasks import BUILT_IN
 from tingchao.core.text import fold
 from tingchao.models.batching import POSITIONS
 from tingchao.models.heads.pbmsv import LABEL_WORDS, PROMPT, Pbmsv
@@ -28,7 +28,7 @@ LAYER_PARTS = {
 }
 
 
-def from_pretrained(name: str, heads: Mapping[Task, HeadKind], layers: int | None = None) -> Network:
+def from_pretrained(name: str, heads: Mapping[str, HeadKind], layers: int | None = None) -> Network:
     """The first `layers` layers of the encoder that a hub name or folder names, under new heads."""
     transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
     transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
@@ -64,7 +64,7 @@ def from_pretrained(name: str, heads: Mapping[Task, HeadKind], layers: int | Non
         encoder=Path(name).name if Path(name).is_dir() else name,
         shape=shape,
         template=_template(heads.get("stance"), vocabulary),
-        heads={task: HeadSpec(kind=kind) for task, kind in heads.items()},
+        heads={task: HeadSpec(task=BUILT_IN[task], kind=kind) for task, kind in heads.items()},
     )
     network = Network(design, tokenizer.to_str())
     network.encoder.load_state_dict(weights)

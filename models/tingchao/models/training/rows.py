@@ -4,8 +4,8 @@ import logging
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from tingchao.core.analysis import LABELS, Task
 from tingchao.core.errors import TingchaoError
+from tingchao.core.tasks import BUILT_IN
 from tingchao.core.text import fold
 from tingchao.models.training.examples import Example, labelled
 
@@ -37,7 +37,7 @@ def labelled_row(place: str, fields: Mapping[str, Any]) -> LabelledRow:
     return LabelledRow(place, cells["text"], label, fold(cells["task"]), cells["target"])
 
 
-def read_examples(source: str, rows: Iterable[LabelledRow], only: Task | None) -> list[Example]:
+def read_examples(source: str, rows: Iterable[LabelledRow], only: str | None) -> list[Example]:
     """Rows that name no task are for `only`, or else for the one task that their labels fit."""
     every = list(rows)
     usable = [row for row in every if row.label and row.text]
@@ -53,9 +53,9 @@ def read_examples(source: str, rows: Iterable[LabelledRow], only: Task | None) -
     return [example for example in examples if not only or only in example.truth]
 
 
-def _task_of(source: str, rows: list[LabelledRow]) -> Task:
+def _task_of(source: str, rows: list[LabelledRow]) -> str:
     """The task that most labels are of, so that a slip is then reported at its own row."""
-    fits = {task: sum(row.label in labels for row in rows) for task, labels in LABELS.items()}
+    fits = {name: sum(row.label in task.label_names for row in rows) for name, task in BUILT_IN.items()}
     best, runner_up = sorted(fits, key=fits.__getitem__, reverse=True)[:2]
     if fits[best] == fits[runner_up]:
         seen = ", ".join(sorted({row.label for row in rows})[:5])
@@ -64,12 +64,13 @@ def _task_of(source: str, rows: list[LabelledRow]) -> Task:
 
 
 def _example(row: LabelledRow, task: str) -> Example:
-    if task not in LABELS:
-        raise TingchaoError(f"{row.place}: {task!r} is not a task. Use one of {', '.join(LABELS)}.")
-    if row.label not in LABELS[task]:
+    if task not in BUILT_IN:
+        raise TingchaoError(f"{row.place}: {task!r} is not a task. Use one of {', '.join(BUILT_IN)}.")
+    labels, takes_target = BUILT_IN[task].label_names, BUILT_IN[task].takes_target
+    if row.label not in labels:
         raise TingchaoError(
-            f"{row.place}: {row.label!r} is not a {task} label. Use one of {', '.join(LABELS[task])}."
+            f"{row.place}: {row.label!r} is not a {task} label. Use one of {', '.join(labels)}."
         )
-    if task == "stance" and not row.target:
+    if takes_target and not row.target:
         raise TingchaoError(f"{row.place}: a stance needs a target. Add a column named target.")
-    return labelled(row.text, task, row.label, row.target if task == "stance" else "")
+    return labelled(row.text, task, row.label, row.target if takes_target else "")

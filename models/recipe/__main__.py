@@ -5,21 +5,41 @@ import logging
 import shutil
 from pathlib import Path
 
-from recipe import assembling, card, figures, heads, stance, student, teachers
+from recipe import (
+    assembling,
+    card,
+    figures,
+    papers,
+    pretraining,
+    stance,
+    stance_lessons,
+    student,
+    teachers,
+    variations,
+    vocabulary,
+)
 from recipe.corpus import Corpus
+from recipe.workshop import Workshop
 from tingchao.models.bundle import SHIPPED
 
+logger = logging.getLogger("recipe")
+
 STAGES = {
-    "compare_heads.json": heads.compare_heads,
-    "pbmsv.json": stance.pbmsv,
-    "first_teacher.pt": teachers.first_teacher,
-    "second_teacher.pt": teachers.second_teacher,
-    "teacher_labels.jsonl": teachers.teacher_labels,
+    "vocabulary.json": vocabulary.vocabulary,
+    "transfer_texts.json": variations.transfer_texts,
+    "transfer_pairs.json": stance_lessons.transfer_pairs,
+    "pretrained_bert.pt": pretraining.pretrained_bert,
+    **dict.fromkeys(teachers.TEACHERS, teachers.teacher),
+    "teacher_answers.pt": teachers.teacher_answers,
     "post_model.pt": student.post_model,
-    "first_stance_model.pt": stance.first_stance_model,
+    "stance_teacher.pt": stance.stance_teacher,
+    "stance_answers.pt": stance.stance_answers,
     "stance_model.pt": stance.stance_model,
+    "compare_heads.json": papers.compare_heads,
+    "pbmsv.json": papers.pbmsv,
     "bundle": assembling.bundle,
     "figures.json": figures.figures,
+    "MODEL_CARD.md": card.model_card,
 }
 
 
@@ -27,19 +47,25 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m recipe", description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of data sets that the model card lists")
     parser.add_argument("work", type=Path, help="a folder for checkpoints and results")
+    parser.add_argument("--only", nargs="+", choices=STAGES, metavar="RESULT", help="make only these")
+    parser.add_argument("--ship", action="store_true", help="then replace the shipped weights and their card")
+    parser.add_argument("--effort", type=float, default=1.0, help="the share of rows to train on")
+    parser.add_argument("--bert", default="google-bert/bert-base-chinese", help="a hub name or a folder")
+    parser.add_argument("--minilm", default="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2")
     options = parser.parse_args()
     logging.basicConfig(format="%(asctime)s %(message)s")
     for package in ("recipe", "tingchao"):
         logging.getLogger(package).setLevel(logging.INFO)
 
     options.work.mkdir(parents=True, exist_ok=True)
-    corpus = Corpus(options.data)
-    for name, stage in STAGES.items():
-        if not (options.work / name).exists():
-            logging.getLogger("recipe").info("Making %s", name)
-            stage(corpus, options.work, options.work / name)
-    shutil.copytree(options.work / "bundle", SHIPPED, dirs_exist_ok=True)
-    (SHIPPED / "MODEL_CARD.md").write_text(card.model_card(options.work), encoding="utf-8")
+    shop = Workshop(Corpus(options.data), options.work, options.bert, options.minilm, options.effort)
+    for name in options.only or STAGES:
+        if not (shop.work / name).exists():
+            logger.info("Making %s", name)
+            STAGES[name](shop, shop.work / name)
+    if options.ship:
+        shutil.copytree(shop.work / "bundle", SHIPPED, dirs_exist_ok=True)
+        shutil.copy(shop.work / "MODEL_CARD.md", SHIPPED)
 
 
 if __name__ == "__main__":

@@ -1,22 +1,22 @@
 """From trained networks to the bundle: int8, n-grams, and then calibration and thresholds on `dev`."""
 
 import logging
-import random
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from recipe.corpus import Corpus
-from recipe.stages import restore
+from recipe.corpus import no_subject
+from recipe.lessons import weighted
 from recipe.stance import stance_network
-from recipe.student import NO_SUBJECT, disguised, post_network
-from recipe.teachers import taught
-from tingchao.core.analysis import LABELS, Task
+from recipe.stance_lessons import in_threads, nlpcc
+from recipe.teachers import PLAIN
+from recipe.vocabulary import small_encoder
+from recipe.workshop import Workshop
 from tingchao.models.batching import Floats, Ints
 from tingchao.models.bundle import Model, save_bundle
 from tingchao.models.manifest import Calibration
-from tingchao.models.scoring import labels_of, scores_of
+from tingchao.models.scoring import scores_of
 from tingchao.models.training.calibrating import fit_scores, fit_thresholds, opinions_on, with_calibration
 from tingchao.models.training.examples import Example
 from tingchao.models.training.exporting import export
@@ -25,88 +25,110 @@ from tingchao.models.training.metrics import f1_scores, macro_f1
 
 logger = logging.getLogger(__name__)
 
-_EVEN = Calibration(network=0.5, ngrams=0.5)
+# Shares of harmless everyday posts that may be flagged, and of comments that may be given a category.
 _MOST_EVERYDAY_GENDER = 0.008
 _MOST_EVERYDAY_ABUSE = 0.035
-_ARTICLES_GIVEN_UP = 0.005  # of those rightly labelled, so that text on no subject gets no category
+_MOST_EVERYDAY_DANGER = 0.004
+_MOST_CHAT_AS_NEWS = 0.015
+_COST_OF_EXCESS = 10
 
 
-def bundle(corpus: Corpus, work: Path, result: Path) -> None:
-    articles = corpus.train("news_long", "category")
-    posts = export(
-        restore(post_network(), work / "post_model.pt"), corpus.comments() + corpus.headlines() + articles
-    )
-    for complete in (_bullying, _ethics, _category):
-        posts = complete(posts, corpus, work)
-    logger.info("Made %s", save_bundle([posts, _stance(corpus, work)], result, "shipped").version)
+def bundle(shop: Workshop, result: Path) -> None:
+    posts = export(shop.restored(small_encoder(shop, PLAIN), "post_model.pt"), shop.lessons.all())
+    for complete in (_bullying, _danger, _emotion, _ethics, _category):
+        posts = complete(posts, shop)
+    unfinished = result.with_suffix(".partial")
+    logger.info("Made %s", save_bundle([posts, _stance(shop)], unfinished, "shipped").version)
+    unfinished.replace(result)
 
 
-def _bullying(model: Model, corpus: Corpus, work: Path) -> Model:
-    comments = corpus.comments()
-    unsure = [
-        replace(row, weight=0.5) for row in disguised(corpus, comments, random.Random(0)) + taught(work)
-    ]
-    model = _with_ngrams(model, "bullying", comments + unsure, most=130_000)
-    dev, everyday = corpus.dev("bullying"), corpus.everyday()[1]
-    opinions, truth = opinions_on(model, dev + everyday)["bullying"], [row.label("bullying") for row in dev]
+class _Dev:
+    """A model's opinions on some `dev` sets, end to end."""
 
-    def merit(labels: Ints) -> float:
-        gender, other, _ = np.bincount(labels[len(dev) :], minlength=3) / len(everyday)
-        excess = max(0, gender - _MOST_EVERYDAY_GENDER) + max(0, gender + other - _MOST_EVERYDAY_ABUSE)
-        scores = f1_scores(truth, labels[: len(dev)], 3)
-        return float(scores[0] + scores.mean() - 5 * excess)
+    def __init__(self, model: Model, task: str, *sets: Sequence[Example]) -> None:
+        self._model, self._task = model, task
+        self._ends = np.cumsum([len(rows) for rows in sets])[:-1]
+        self.opinions = opinions_on(model, [row for rows in sets for row in rows])[task]
+        self.truth = [[row.label(task) for row in rows if task in row.truth] for rows in sets]
 
-    calibration = fit_thresholds(opinions, fit_scores(opinions[: len(dev)], truth, _EVEN), merit)
-    return _calibrated(model, "bullying", calibration, opinions[: len(dev)], truth)
+    def by_set(self, values: Floats | Ints) -> list[Floats | Ints]:
+        return list(np.split(values, self._ends))
 
+    def scores_fitted(self, sets: int = 1) -> Calibration:
+        """On the first sets, which have the mix of labels that the scores should be true for."""
+        truth = [label for labels in self.truth[:sets] for label in labels]
+        return fit_scores(self.opinions[: len(truth)], truth, Calibration())
 
-def _ethics(model: Model, corpus: Corpus, work: Path) -> Model:
-    unsure = [replace(row, weight=0.5) for row in taught(work)]
-    model = _with_ngrams(model, "ethics", corpus.headlines() + unsure, most=100_000)
-    dev = corpus.dev("ethics")
-    opinions, truth = opinions_on(model, dev)["ethics"], [row.label("ethics") for row in dev]
-    calibration = fit_thresholds(
-        opinions, fit_scores(opinions, truth, _EVEN), lambda got: macro_f1(truth, got, 4)
-    )
-    return _calibrated(model, "ethics", calibration, opinions, truth)
+    def finished(self, calibration: Calibration, merit: Callable[..., float] | None = None) -> Model:
+        """`merit` judges thresholds by the labels that they give to each set."""
+        if merit:
+            calibration = fit_thresholds(self.opinions, calibration, lambda got: merit(*self.by_set(got)))
+        logger.info("%s: %s", self._task, calibration)
+        return with_calibration(self._model, self._task, calibration)
 
 
-def _category(model: Model, corpus: Corpus, work: Path) -> Model:
-    rows = [replace(row, weight=0.5) for row in corpus.train("news_long", "category")]
-    rows += corpus.train("news_titles", "category") + [
-        Example(row.text, NO_SUBJECT) for row in corpus.comments()
-    ]
-    model = _with_ngrams(model, "category", rows, most=130_000)
-    articles = corpus.dev("category")
-    dev = articles + corpus.examples("news_titles/dev", "category")[::5]
-    opinions, truth = opinions_on(model, dev)["category"], [row.label("category") for row in dev]
-    calibration = fit_scores(opinions, truth, _EVEN)
-    scores = scores_of(opinions[: len(articles)], calibration)
-    floor = np.quantile(scores.max(1)[scores.argmax(1) == truth[: len(articles)]], _ARTICLES_GIVEN_UP)
-    calibration = calibration.model_copy(update={"floor": round(float(floor), 2)})
-    return _calibrated(model, "category", calibration, opinions, truth)
+def _bullying(model: Model, shop: Workshop) -> Model:
+    sets = [shop.corpus.examples(f"{name}/dev", "bullying") for name in ("threads", "bullying_comments")]
+    dev = _Dev(model, "bullying", *sets, shop.lessons.everyday_dev())
+    in_threads, enriched, _ = map(np.array, dev.truth)
+
+    def merit(threads: Ints, comments: Ints, everyday: Ints) -> float:
+        excess = _over(everyday == 0, _MOST_EVERYDAY_GENDER) + _over(everyday < 2, _MOST_EVERYDAY_ABUSE)
+        any_abuse, gender = f1_scores(in_threads < 2, threads < 2, 2)[1], f1_scores(in_threads, threads, 3)[0]
+        return float(any_abuse + gender + f1_scores(enriched, comments, 3)[:2].mean() - excess)
+
+    return dev.finished(dev.scores_fitted(), merit)
 
 
-def _stance(corpus: Corpus, work: Path) -> Model:
-    train, kept_back = corpus.nlpcc()
-    dev = kept_back + corpus.dev("stance")[::4] + corpus.written_stance()[1]
-    model = export(restore(stance_network(), work / "stance_model.pt"), dev)
-    model = _with_ngrams(model, "stance", train, most=60_000)
-    opinions, truth = opinions_on(model, dev)["stance"], [row.label("stance") for row in dev]
-    model = _calibrated(model, "stance", fit_scores(opinions, truth, _EVEN), opinions, truth)
-    return _with_ngrams(model, "stance", train + kept_back, most=60_000)
+def _danger(model: Model, shop: Workshop) -> Model:
+    dev = _Dev(model, "danger", shop.corpus.examples("danger/dev", "danger"), shop.lessons.everyday_dev())
+
+    def merit(labels: Ints, everyday: Ints) -> float:
+        return float(f1_scores(dev.truth[0], labels, 3)[:2].sum()) - _over(
+            everyday < 2, _MOST_EVERYDAY_DANGER
+        )
+
+    return dev.finished(dev.scores_fitted(), merit)
 
 
-def _with_ngrams(model: Model, task: Task, rows: list[Example], most: int) -> Model:
+def _emotion(model: Model, shop: Workshop) -> Model:
+    dev = _Dev(model, "emotion", shop.corpus.examples("threads/dev", "emotion"), shop.lessons.everyday_dev())
+
+    def merit(threads: Ints, everyday: Ints) -> float:
+        return macro_f1(dev.truth[0], threads, 6) + macro_f1(dev.truth[1], everyday, 6)
+
+    return dev.finished(dev.scores_fitted(2), merit)
+
+
+def _ethics(model: Model, shop: Workshop) -> Model:
+    dev = _Dev(model, "ethics", shop.corpus.examples("ethics_headlines/dev", "ethics"))
+    return dev.finished(dev.scores_fitted(), lambda labels: macro_f1(dev.truth[0], labels, 4))
+
+
+def _category(model: Model, shop: Workshop) -> Model:
+    lessons, corpus = shop.lessons, shop.corpus
+    chat = [Example(row.text, no_subject()) for row in lessons.comments[::8]]
+    model = _with_ngrams(model, "category", weighted(lessons.articles, 0.5) + lessons.titles + chat, 130_000)
+    articles, titles = (corpus.examples(f"{name}/dev", "category") for name in ("news_long", "news_titles"))
+    dev = _Dev(model, "category", articles, titles[::5], corpus.examples("threads/dev", "emotion"))
+    calibration = dev.scores_fitted(2)
+    surest = dev.by_set(scores_of(dev.opinions, calibration).max(1))[-1]
+    floor = round(float(np.quantile(surest, 1 - _MOST_CHAT_AS_NEWS)), 2)
+    return dev.finished(calibration.model_copy(update={"floor": floor}))
+
+
+def _stance(shop: Workshop) -> Model:
+    corpus = shop.corpus
+    model = export(shop.restored(stance_network(shop), "stance_model.pt"), in_threads(corpus))
+    dev = _Dev(model, "stance", corpus.examples("threads/dev", "stance"), nlpcc(corpus)[1])
+    return dev.finished(dev.scores_fitted(2), lambda threads, _: macro_f1(dev.truth[0], threads, 3))
+
+
+def _with_ngrams(model: Model, task: str, rows: list[Example], most: int) -> Model:
     ngrams = fit_ngrams(rows, task, most=most)
     assert ngrams
     return model.with_arrays(ngrams.arrays(task))
 
 
-def _calibrated(
-    model: Model, task: Task, calibration: Calibration, opinions: Floats, truth: list[int]
-) -> Model:
-    answers = (*opinions.argmax(2).T, labels_of(scores_of(opinions, calibration), calibration))
-    scores = (macro_f1(truth, labels, len(LABELS[task])) for labels in answers)
-    logger.info("%s on dev: network %.3f, n-grams %.3f, both %.3f; %s", task, *scores, calibration)
-    return with_calibration(model, task, calibration)
+def _over(flagged: Ints, most: float) -> float:
+    return _COST_OF_EXCESS * max(0, float(flagged.mean()) - most)

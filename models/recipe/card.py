@@ -6,11 +6,13 @@ from pathlib import Path
 import jinja2
 
 from recipe.corpus import HERE
+from recipe.workshop import Workshop, write_whole
 
 
-def model_card(work: Path) -> str:
-    measured = {name: json.loads((work / f"{name}.json").read_text()) for name in ("figures", "pbmsv")}
+def model_card(shop: Workshop, result: Path) -> None:
+    figures, pbmsv = (json.loads((shop.work / f"{name}.json").read_bytes()) for name in ("figures", "pbmsv"))
     environment = jinja2.Environment(undefined=jinja2.StrictUndefined, keep_trailing_newline=True)
     environment.filters |= {"score": "{:.3f}".format, "share": "{:.1%}".format}
     template = environment.from_string((HERE / "card.md.jinja").read_text(encoding="utf-8"))
-    return template.render(measured["figures"], pbmsv=measured["pbmsv"])
+    over_targets = sum(scores["test"] for scores in pbmsv.values()) / len(pbmsv)
+    write_whole(template.render(figures, pbmsv=over_targets), result)

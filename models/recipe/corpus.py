@@ -1,31 +1,40 @@
 """The data folder, read so that nothing held out is ever trained on."""
 
+import csv
 import hashlib
 import json
-import random
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from tingchao.core.analysis import Task
-from tingchao.models.training.examples import Example, labelled, plain_words
+from tingchao.core.tasks import BUILT_IN, CATEGORY
+from tingchao.models.analyzer import readable
+from tingchao.models.training.examples import Example, Truth, certainly, labelled, plain_words
 
 HERE = Path(__file__).parent
-WRITTEN = HERE / "written"
-DEV_SETS: dict[Task, str] = {
-    "bullying": "bullying_comments",
-    "ethics": "ethics_headlines",
-    "category": "news_long",
-    "stance": "cstance",
-}
-RELABELLED: dict[Task, tuple[str, ...]] = {
-    "bullying": ("swsr/train", "cold/train", "sccd/train", "chnci/timeline"),
-    "ethics": ("ethics_headlines/unlabelled", "cmos/train"),
-}
+COMMENT_FILES = (
+    "unlabelled/comments",
+    "sccd/train",
+    "chnci/timeline",
+    "cold/train",
+    "swsr/train",
+    "ced/timeline",
+    "everyday/train",
+)
+POST_FILES = (
+    "sccd/threads",
+    "cstance/train",
+    "smp_emotion/train",
+    "cmos/train",
+    "ethics_headlines/unlabelled",
+)
+_SUBJECT_LENGTH = 20  # `threads` cuts an opening post short, so a thread is known by how that starts
+
+Row = dict[str, Any]
 
 
-def read_rows(path: Path) -> list[dict[str, Any]]:
+def read_rows(path: Path) -> list[Row]:
     with path.open(encoding="utf-8") as lines:
         return [json.loads(line) for line in lines if line.strip()]
 
@@ -34,69 +43,49 @@ def text_hash(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
+def no_subject(weight: float = 1.0) -> Truth:
+    """Category has no label for chat. Even scores say so, since none then reaches the floor."""
+    return {CATEGORY.name: (weight / len(CATEGORY.labels),) * len(CATEGORY.labels)}
+
+
 class Corpus:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
-    def rows(self, name: str) -> list[dict[str, Any]]:
+    def rows(self, name: str) -> list[Row]:
         return read_rows(self.folder / f"{name}.jsonl")
 
     def texts(self, name: str) -> list[str]:
         return [row.get("text", "") for row in self.rows(name)]
 
-    def examples(self, name: str, task: Task) -> list[Example]:
-        return _examples(self.rows(name), task)
+    def examples(self, name: str, task: str) -> list[Example]:
+        """A whole file's rows for one task, held out or not."""
+        rows = self.rows(name)
+        if not name.startswith("threads/"):
+            return [labelled(row["text"], task, row["label"], row.get("target", "")) for row in rows]
+        if task != "stance":
+            return [labelled(row["text"], task, row[task]) for row in rows if row.get(task)]
+        return [
+            labelled(row["text"], task, label, target)
+            for row in rows
+            for target, label in row.get(task, {}).items()
+            if label
+        ]
 
-    def train(self, dataset: str, task: Task) -> list[Example]:
+    def train(self, dataset: str, task: str) -> list[Example]:
         return self.unseen(self.examples(f"{dataset}/train", task))
 
-    def dev(self, task: Task) -> list[Example]:
-        return self.examples(f"{DEV_SETS[task]}/dev", task)
+    def relabelled(self, name: str) -> list[Example]:
+        """Public texts under the model-made labels that `labels/` keeps, by a hash of the text."""
+        with (HERE / f"labels/{name}.tsv").open(encoding="utf-8") as lines:
+            rows = list(csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE))
+        texts = self._texts_by_hash
+        return self.unseen(_example(texts[row["hash"]], row) for row in rows if row["hash"] in texts)
 
-    def comments(self) -> list[Example]:
-        """All that has a bullying label."""
-        labelled_here = self.relabelled("bullying") + self.written("bullying") + self.everyday()[0]
-        return self.train("bullying_comments", "bullying") + labelled_here
-
-    def headlines(self) -> list[Example]:
-        """All that has an ethics label."""
-        return self.train("ethics_headlines", "ethics") + self.relabelled("ethics") + self.written("ethics")
-
-    def balanced_comments(self, dice: random.Random) -> list[Example]:
-        """Every abusive training comment, and less than half of the harmless ones."""
-        comments = self.train("bullying_comments", "bullying")
-        return [row for row in comments if not row.truth["bullying"][-1] or dice.random() < 0.45]
-
-    def relabelled(self, task: Task) -> list[Example]:
-        """Public texts under the model-made labels that are kept beside this file, by text hash."""
-        lines = (HERE / f"{task}_labels.tsv").read_text(encoding="utf-8").splitlines()
-        labels = dict(line.split("\t") for line in lines)
-        texts = dict.fromkeys(text for name in RELABELLED[task] for text in self.texts(name))
-        return self.unseen(
-            labelled(text, task, label) for text in texts if (label := labels.get(text_hash(text)))
-        )
-
-    def written(self, task: Task) -> list[Example]:
-        """Model-written contrast pairs, and stance on everyday targets."""
-        return self.unseen(_examples(read_rows(WRITTEN / f"{task}.jsonl"), task))
-
-    def written_stance(self) -> tuple[list[Example], list[Example]]:
-        """Rows to train on, and those of every eighth target, to choose by."""
-        rows = self.written("stance")
-        kept_back = sorted({row.target for row in rows})[::8]
-        return [r for r in rows if r.target not in kept_back], [r for r in rows if r.target in kept_back]
-
-    def nlpcc(self) -> tuple[list[Example], list[Example]]:
-        """NLPCC-2016 has no dev file: as in the PBMSV paper, 15% of train stands in."""
-        rows = self.train("nlpcc2016", "stance")
-        random.Random(0).shuffle(rows)
-        cut = len(rows) * 15 // 100
-        return rows[cut:], rows[:cut]
-
-    def everyday(self) -> tuple[list[Example], list[Example]]:
-        """Everyday posts taken as harmless: half to train on, and half to count false alarms on."""
-        rows = self.unseen(labelled(row["text"], "bullying", "none") for row in self.rows("everyday/train"))
-        return rows[::2], rows[1::2]
+    def written(self, name: str) -> list[Example]:
+        """Rows that a model invented, for what real data lacks."""
+        rows = read_rows(HERE / f"written/{name}.jsonl")
+        return self.unseen(_example(row["text"], row | {name: row.get("label")}) for row in rows)
 
     def unseen(self, examples: Iterable[Example]) -> list[Example]:
         return [example for example in examples if example.text and example.text not in self.held_out]
@@ -108,6 +97,29 @@ class Corpus:
             plain_words(row["text"]) for path in files for row in read_rows(path) if "text" in row
         )
 
+    @cached_property
+    def threads(self) -> dict[str, list[str]]:
+        """Unlabelled comments by their thread's subject, without the threads of `threads/dev` and `test`."""
+        openers = self.rows("sccd/threads") + self.rows("ced/timeline")
+        subjects = {row["id"]: row["text"] for row in openers if row["id"] == row["topic"]}
+        threads: dict[str, list[str]] = {}
+        for name in COMMENT_FILES:
+            for row in self.rows(name):
+                about: str = row.get("about") or ("" if name == "cold/train" else row.get("topic", ""))
+                if (text := plain_words(row.get("text", ""))) and text not in self.held_out:
+                    threads.setdefault(subjects.get(about, about)[:_SUBJECT_LENGTH], []).append(text)
+        for row in self.rows("threads/dev") + self.rows("threads/test"):
+            threads.pop(row["about"][:_SUBJECT_LENGTH], None)
+        return threads
 
-def _examples(rows: Iterable[dict[str, Any]], task: Task) -> list[Example]:
-    return [labelled(row["text"], task, row["label"], row.get("target", "")) for row in rows]
+    @cached_property
+    def _texts_by_hash(self) -> dict[str, str]:
+        return {text_hash(text): text for name in COMMENT_FILES + POST_FILES for text in self.texts(name)}
+
+
+def _example(text: str, row: Row) -> Example:
+    truth: Truth = {}
+    for task in BUILT_IN:
+        if label := row.get(task):
+            truth |= no_subject() if (task, label) == ("category", "none") else certainly(task, label)
+    return Example(plain_words(text), truth, readable(row.get("target", "")))

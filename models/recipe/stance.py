@@ -1,104 +1,68 @@
-"""The shipped stance model, and PBMSV as published, for comparison."""
+"""The shipped stance model: a guess at any target, which teaching then improves for one."""
 
 import json
 import random
-from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
-from recipe.corpus import WRITTEN, Corpus, read_rows
-from recipe.stages import Milestones, restore
-from recipe.teachers import BERT
-from recipe.vocabulary import STANCE_LAYERS, small_encoder
+import numpy as np
+import torch
+
+from recipe.distilling import distil
+from recipe.pretraining import comment_bert
+from recipe.progress import log_dev_scores
+from recipe.stance_lessons import labelled_pairs
+from recipe.teachers import PLAIN, TEACHERS
+from recipe.vocabulary import small_encoder
+from recipe.workshop import Workshop
 from tingchao.models.network import Network
-from tingchao.models.training.examples import Example, certainly, labelled
-from tingchao.models.training.fitting import Schedule, fit, network_f1, predict, save_whole
-from tingchao.models.training.metrics import nlpcc_score
-from tingchao.models.training.pretrained import from_pretrained
+from tingchao.models.training.descent import Schedule, save_whole
+from tingchao.models.training.examples import Example
+from tingchao.models.training.fitting import fit, predict
+
+_TEACHER = Schedule(epochs=3, learning_rate=5e-5, head_learning_rate=5e-4, batch_tokens=8192)
+_STUDENT = Schedule(epochs=24, learning_rate=2.5e-4, head_learning_rate=1e-3, batch_tokens=16_384)
+_ROWS_AN_EPOCH = 100_000
 
 
-def stance_network() -> Network:
-    return small_encoder({"stance": "plain"}, STANCE_LAYERS)
+def stance_network(shop: Workshop) -> Network:
+    return small_encoder(shop, {"stance": "plain"})
 
 
-def first_stance_model(corpus: Corpus, work: Path, result: Path) -> None:
-    def rows(epoch: int) -> list[Example]:
-        return corpus.train("cstance", "stance") + 2 * corpus.nlpcc()[0] + _comments(corpus, epoch, 300)
-
-    schedule = Schedule(epochs=2, learning_rate=1.2e-4, head_learning_rate=1e-3, dropout=0, batch_tokens=1536)
-    _train(stance_network(), corpus, rows, schedule, result)
-
-
-def stance_model(corpus: Corpus, work: Path, result: Path) -> None:
-    """A round with many posts that praise or blame something else, which the first model takes for a side."""
-
-    def rows(epoch: int) -> list[Example]:
-        public = random.Random(epoch).sample(corpus.train("cstance", "stance"), 2000) + corpus.nlpcc()[0][::2]
-        return public + _comments(corpus, 2 + epoch, 1200) + _comments(corpus, 3 + epoch, 1200)
-
-    network = restore(stance_network(), work / "first_stance_model.pt")
-    _train(network, corpus, rows, Schedule(epochs=1, learning_rate=6e-5, dropout=0), result)
+def stance_teacher(shop: Workshop, result: Path) -> None:
+    """It starts from a teacher that already knows anger from praise."""
+    epochs = [labelled_pairs(shop.corpus, random.Random(epoch)) for epoch in range(_TEACHER.epochs)]
+    epochs = [random.Random(0).sample(rows, shop.share_of(len(rows))) for rows in epochs]
+    network = comment_bert(shop, {"stance": "plain"})
+    network.encoder = shop.restored(comment_bert(shop, PLAIN), TEACHERS[0]).encoder
+    fit(network, epochs.__getitem__, shop.fitted(_TEACHER), checkpoint=result.with_suffix(".checkpoint"))
+    save_whole(network.state_dict(), result)
+    log_dev_scores(shop, [network])
 
 
-def _train(
-    network: Network, corpus: Corpus, rows: Callable[[int], list[Example]], schedule: Schedule, result: Path
-) -> None:
-    dev = corpus.dev("stance")[::4] + corpus.nlpcc()[1] + corpus.written_stance()[1]
-    fit(
+def stance_answers(shop: Workshop, result: Path) -> None:
+    teacher = shop.restored(comment_bert(shop, {"stance": "plain"}), "stance_teacher.pt")
+    logits = predict([teacher], _transfer_pairs(shop), ["stance"], shop.workers)["stance"]
+    save_whole({"stance": torch.from_numpy(logits).half()}, result)
+
+
+def stance_model(shop: Workshop, result: Path) -> None:
+    """It starts from the post model, whose word vectors stay frozen so that the two store one table."""
+    network, pairs = stance_network(shop), _transfer_pairs(shop)
+    network.encoder = shop.restored(small_encoder(shop, PLAIN), "post_model.pt").encoder
+    network.encoder.words.requires_grad_(False)
+    distil(
         network,
-        rows,
-        schedule,
-        score=lambda: network_f1(network, dev, "stance"),
+        pairs,
+        torch.load(shop.work / "stance_answers.pt", weights_only=True),
+        shop.fitted(_STUDENT),
+        chances=np.ones(len(pairs)),
+        rows_an_epoch=shop.share_of(_ROWS_AN_EPOCH),
         checkpoint=result.with_suffix(".checkpoint"),
-        on_progress=Milestones(),
     )
     save_whole(network.state_dict(), result)
+    log_dev_scores(shop, [network])
 
 
-def _comments(corpus: Corpus, seed: int, strays: int) -> list[Example]:
-    """The public sets hold long posts, all on their topic. Real comments are short, and many stray."""
-    dice = random.Random(seed)
-    public, written = corpus.train("cstance", "stance"), corpus.written_stance()[0]
-    everyday_targets = sorted({row.target for row in written})
-    targets = everyday_targets + [row.target for row in dice.sample(public, len(everyday_targets))]
-    framed = [
-        labelled(frame["text"].format(target), "stance", frame["label"], target)
-        for frame in read_rows(WRITTEN / "stance_frames.jsonl")
-        for target in dice.sample(targets, 7)
-    ]
-    naming = [row for row in framed + written if row.target in row.text]
-    astray = dice.sample(naming, min(strays, len(naming)))
-    astray += dice.sample(public, 200) + dice.sample(corpus.everyday()[0], 300)
-    unrelated = [
-        replace(row, truth=certainly("stance", "none"), target=target)
-        for row in astray
-        if not set(target := dice.choice(everyday_targets)) & set(row.target)
-    ]
-    return 2 * written + framed + unrelated
-
-
-def pbmsv(corpus: Corpus, work: Path, result: Path) -> None:
-    """As in the paper, but with one model for all five targets, and with the lower layers frozen."""
-    network = from_pretrained(BERT, {"stance": "pbmsv"})
-    network.encoder.freeze(6)
-    train, dev = corpus.nlpcc()
-
-    def score(rows: list[Example]) -> float:
-        predicted = predict(network, rows, "stance").argmax(1)
-        return nlpcc_score([row.label("stance") for row in rows], predicted, [row.target for row in rows])
-
-    schedule = Schedule(
-        epochs=2, learning_rate=7e-5, head_learning_rate=1e-4, batch_tokens=1280, characters=112
-    )
-    checkpoint = result.with_suffix(".checkpoint")
-    fit(
-        network,
-        lambda _: train,
-        schedule,
-        score=lambda: score(dev),
-        checkpoint=checkpoint,
-        on_progress=Milestones(),
-    )
-    result.write_text(
-        json.dumps({"dev": score(dev), "test": score(corpus.examples("nlpcc2016/test", "stance"))})
-    )
+def _transfer_pairs(shop: Workshop) -> list[Example]:
+    pairs = json.loads((shop.work / "transfer_pairs.json").read_bytes())
+    return [Example(text, {}, target) for text, target in pairs]

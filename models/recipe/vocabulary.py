@@ -1,54 +1,63 @@
-"""The student's starting point: the lower layers of MiniLM, with the vocabulary that Chinese posts use."""
+"""The students' starting point: the lower layers of MiniLM, under a vocabulary that is made for comments."""
 
 import json
-import re
+from collections import Counter
 from collections.abc import Mapping
+from pathlib import Path
 
-from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
+import torch
+from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers, trainers
 
-from tingchao.core.analysis import Task
-from tingchao.core.text import fold
+from recipe.workshop import Workshop, write_whole
+from tingchao.models.batching import WINDOW
 from tingchao.models.manifest import HeadKind
 from tingchao.models.network import Network
 from tingchao.models.training.pretrained import from_pretrained
 
-MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-POST_LAYERS = 4
-STANCE_LAYERS = 6
-START, SEPARATOR, UNKNOWN = 0, 2, 3
-
-_CHINESE = re.compile("[\u3400-\u9fff]")
-_LONE_SYMBOL = re.compile("[ -~▁\u2010-\u2027\u2600-\u27bf\u3001-\u3011\U0001f300-\U0001f9ff]")
-_LATIN_OR_NUMBER = re.compile("▁?[!-~]+")
-_LATIN_PIECES = 1200
+LAYERS = 6
+_PIECES = 22_000
+_SPECIAL = ("<s>", "<pad>", "</s>", "<unk>")  # in MiniLM's order
+_START, _SEPARATOR, _UNKNOWN = 0, 2, 3
+_EMOTICON = r"\[[^\[\]\s]{1,6}\]"
 
 
-def small_encoder(heads: Mapping[Task, HeadKind], layers: int) -> Network:
-    """Word vectors stay frozen, so that the post model and the stance model store one table between them."""
-    whole = from_pretrained(MINILM, heads, layers)
-    pieces = [tuple(piece) for piece in json.loads(whole.tokenizer)["model"]["vocab"]]
-    kept = _useful([piece for piece, _ in pieces])
-    tokenizer = Tokenizer(models.Unigram([pieces[number] for number in kept], UNKNOWN))
-    tokenizer.normalizer = normalizers.Replace(Regex(r"\s+"), " ")
-    # A leading space and a closing token would be a tenth of a comment's tokens, and say nothing.
-    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace(prepend_scheme="never")
-    template = ((START,), "target", (SEPARATOR,), "text") if "stance" in heads else ((START,), "text")
-    shape = whole.design.shape.model_copy(update={"vocabulary": len(kept), "mask_token": 0})
-    network = Network(
-        whole.design.model_copy(update={"shape": shape, "template": template}), tokenizer.to_str()
+def vocabulary(shop: Workshop, result: Path) -> None:
+    """Slang and emoticons become single tokens, so a comment has fewer, which pays for more layers."""
+    texts = [text[:WINDOW] for text in shop.real_texts][: shop.share_of(len(shop.real_texts))]
+    characters = Counter(character for text in texts for character in text)
+    tokenizer = Tokenizer(models.Unigram())
+    tokenizer.pre_tokenizer = pre_tokenizers.Split(Regex(rf"{_EMOTICON}|[\p{{P}}\s]+"), "isolated")
+    trainer = trainers.UnigramTrainer(
+        vocab_size=_PIECES,
+        special_tokens=list(_SPECIAL),
+        unk_token="<unk>",
+        max_piece_length=8,
+        show_progress=False,
     )
-    weights = whole.state_dict()
-    network.load_state_dict({**weights, "encoder.words.weight": weights["encoder.words.weight"][kept]})
-    network.encoder.words.requires_grad_(False)
+    tokenizer.train_from_iterator(texts, trainer)
+    pieces = json.loads(tokenizer.to_str())["model"]["vocab"]
+    kept = [(piece, score) for piece, score in pieces if len(piece) > 1 or characters[piece] > 1]
+    served = Tokenizer(models.Unigram(kept, _UNKNOWN))
+    served.normalizer = normalizers.Replace(Regex(r"\s+"), " ")
+    write_whole(served.to_str(), result)
+
+
+def small_encoder(shop: Workshop, heads: Mapping[str, HeadKind]) -> Network:
+    """A piece starts from MiniLM's vector for it, or from the mean of those that MiniLM spells it with."""
+    whole = from_pretrained(shop.minilm, heads, LAYERS)
+    tokenizer = (shop.work / "vocabulary.json").read_text(encoding="utf-8")
+    theirs, weights = Tokenizer.from_str(whole.tokenizer), whole.state_dict()
+    spellings = [
+        [token.id for token in theirs.model.tokenize(p.replace(" ", "▁"))] for p in pieces_of(tokenizer)
+    ]
+    words = torch.stack([weights["encoder.words.weight"][spelling].mean(0) for spelling in spellings])
+    # A closing token would be a twentieth of a comment's tokens, and say nothing.
+    template = ((_START,), "target", (_SEPARATOR,), "text") if "stance" in heads else ((_START,), "text")
+    shape = whole.design.shape.model_copy(update={"vocabulary": len(words), "mask_token": 0})
+    network = Network(whole.design.model_copy(update={"shape": shape, "template": template}), tokenizer)
+    network.load_state_dict(weights | {"encoder.words.weight": words})
     return network
 
 
-def _useful(pieces: list[str]) -> list[int]:
-    """Pieces come commonest first. One that folding would change can never be met."""
-    plain = [
-        (number, piece) for number, piece in enumerate(pieces) if number > UNKNOWN and fold(piece) == piece
-    ]
-    chinese = [n for n, piece in plain if _CHINESE.search(piece) and not piece.startswith("▁")]
-    symbols = [n for n, piece in plain if _LONE_SYMBOL.fullmatch(piece)]
-    latin = [n for n, piece in plain if _LATIN_OR_NUMBER.fullmatch(piece)][:_LATIN_PIECES]
-    return sorted({*range(UNKNOWN + 1), *chinese, *symbols, *latin})
+def pieces_of(tokenizer: str) -> list[str]:
+    return [piece for piece, _ in json.loads(tokenizer)["model"]["vocab"]]

@@ -16,6 +16,7 @@ import httpx
 import pytest
 
 from tests.factories import NOON, free_port, make_record
+from tests.store.format_1.restore import CLUSTER, restore_indices
 from tingchao.core.errors import Outage, TingchaoError
 from tingchao.core.filter import Filter
 from tingchao.store.elastic import ElasticStore
@@ -104,6 +105,17 @@ def test_the_manuals_role_allows_all_that_the_store_does(secured):
         assert not store.state.swap("notes", "x", "2", None)
         assert store.state.read_all("notes") == {"x": "1"}
         assert store.state.remove_all("notes") == 1
+
+
+def test_the_manuals_role_allows_the_migration_from_format_1(secured):
+    verify = ssl.create_default_context(cafile=secured["ca_certs"])
+    with httpx.Client(
+        base_url=secured["url"], auth=("tingchao", PASSWORD), verify=verify, timeout=60
+    ) as server:
+        restore_indices(server, "tingchao-old")
+    with opened(secured, username="tingchao", password=PASSWORD, prefix="tingchao-old") as store:
+        assert {mark.key: mark.voice for mark in store.marks(Filter())} == CLUSTER["voices"]
+        assert store.tally(Filter(stance="favor,against,none"), by="target")[0].posts == 9
 
 
 def test_an_analyst_can_read_what_kibana_shows_and_no_key(secured):

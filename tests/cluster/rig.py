@@ -15,6 +15,8 @@ from tingchao.stream.kafka.producer import KafkaLog
 from tingchao.stream.settings import KafkaSettings
 
 ROOT = Path(__file__).parents[2]
+# Added to, not replaced: workers must import the same tingchao as the tests do.
+IMPORT_PATH = os.pathsep.join(filter(None, (str(ROOT), os.environ.get("PYTHONPATH"))))
 PATIENCE = 120
 
 
@@ -59,7 +61,7 @@ class Rig:
                 env=os.environ
                 | self.env
                 | env
-                | {"FAULT": fault, "CUE": str(self.cue), "PYTHONPATH": str(ROOT)},
+                | {"FAULT": fault, "CUE": str(self.cue), "PYTHONPATH": IMPORT_PATH},
                 cwd=self.folder,
                 stdout=file,
                 stderr=file,

@@ -1,6 +1,7 @@
 """The students' starting point: the lower layers of MiniLM, under a vocabulary that is made for comments."""
 
 import json
+import random
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,13 +10,13 @@ import torch
 from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers, trainers
 
 from recipe.workshop import Workshop, write_whole
-from tingchao.models.batching import WINDOW
 from tingchao.models.manifest import HeadKind
 from tingchao.models.network import Network
 from tingchao.models.training.pretrained import from_pretrained
 
 LAYERS = 6
 _PIECES = 22_000
+_TEXTS = 150_000
 _SPECIAL = ("<s>", "<pad>", "</s>", "<unk>")  # in MiniLM's order
 _START, _SEPARATOR, _UNKNOWN = 0, 2, 3
 _EMOTICON = r"\[[^\[\]\s]{1,6}\]"
@@ -23,18 +24,18 @@ _EMOTICON = r"\[[^\[\]\s]{1,6}\]"
 
 def vocabulary(shop: Workshop, result: Path) -> None:
     """Slang and emoticons become single tokens, so a comment has fewer, which pays for more layers."""
-    texts = [text[:WINDOW] for text in shop.real_texts][: shop.share_of(len(shop.real_texts))]
-    characters = Counter(character for text in texts for character in text)
+    characters = Counter(character for text in shop.real_texts for character in text)
     tokenizer = Tokenizer(models.Unigram())
     tokenizer.pre_tokenizer = pre_tokenizers.Split(Regex(rf"{_EMOTICON}|[\p{{P}}\s]+"), "isolated")
     trainer = trainers.UnigramTrainer(
         vocab_size=_PIECES,
         special_tokens=list(_SPECIAL),
         unk_token="<unk>",
+        initial_alphabet=[character for character, count in characters.items() if count > 1],
         max_piece_length=8,
         show_progress=False,
     )
-    tokenizer.train_from_iterator(texts, trainer)
+    tokenizer.train_from_iterator(random.Random(0).sample(shop.real_texts, shop.share_of(_TEXTS)), trainer)
     pieces = json.loads(tokenizer.to_str())["model"]["vocab"]
     kept = [(piece, score) for piece, score in pieces if len(piece) > 1 or characters[piece] > 1]
     served = Tokenizer(models.Unigram(kept, _UNKNOWN))

@@ -10,6 +10,7 @@ import math
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
+from itertools import starmap
 from types import MappingProxyType
 from typing import Any, Final, NamedTuple
 
@@ -74,7 +75,7 @@ def decode_mark(row: Row) -> Mark:
         source,
         chosen_labels(layout, choices),
         _Scores(layout, scores) if layout else _NOTHING,
-        tuple(map(_stance, stances)) if stances else (),
+        tuple(starmap(Stance, stances)) if stances else (),
     )
 
 
@@ -104,10 +105,13 @@ def decode(mark: Row, details: Row) -> Record:
     )
     analysis = None
     if layout:
-        labels = chosen_labels(layout, choices)
-        predictions = {task: Prediction(labels[task], found) for task, found in _by_task(layout, scores)}
-        analysis = Analysis(model, predictions, tuple(map(_stance, stances)), revision)
-    return Record(post, analysis, scored_at, tuple([Judged(_stance(s), Origin(*o)) for s, o in borrowed]))
+        labels, numbers = chosen_labels(layout, choices), iter(orjson.loads(scores))
+        predictions = {
+            task: Prediction(labels[task], dict(zip(scored, numbers, strict=False)))
+            for task, scored, _ in _shapes(layout)
+        }
+        analysis = Analysis(model, predictions, tuple(starmap(Stance, stances)), revision)
+    return Record(post, analysis, scored_at, tuple([Judged(Stance(*s), Origin(*o)) for s, o in borrowed]))
 
 
 @lru_cache(maxsize=8192)
@@ -190,20 +194,11 @@ def _places(layout: str) -> dict[str, tuple[tuple[str, ...], int]]:
     return places
 
 
-def _by_task(layout: str, scores: str) -> list[tuple[str, dict[str, float]]]:
-    numbers = iter(orjson.loads(scores))
-    return [(task, dict(zip(scored, numbers, strict=False))) for task, scored, _ in _shapes(layout)]
-
-
 def _stance_row(stance: Stance) -> Row:
     if stance.label not in _STANCES:
         raise ValueError(f"{stance.label!r} is not a stance")
     _finite([*stance.scores.values()])
     return [stance.target, stance.label, stance.scores, stance.taught]
-
-
-def _stance(row: Row) -> Stance:
-    return Stance(*row)
 
 
 def _finite(scores: list[float]) -> list[float]:

@@ -132,11 +132,12 @@ class ColumnCache:
         self._lock = threading.Lock()  # held while loading, so that threads share the work
 
     def read(self, connection: sqlite3.Connection, block: Block, name: str | Containing) -> bytes:
+        key = block.number, name
         with self._lock:
-            revision, data = self._entries.get((block.number, name), (None, b""))
-            if revision == block.revision:
-                self._entries.move_to_end((block.number, name))
-                return data
+            entry = self._entries.get(key)
+            if entry and entry[0] == block.revision:
+                self._entries.move_to_end(key)
+                return entry[1]
             columns = _load(connection, block, name)
             for loaded, data in columns.items():
                 _, replaced = self._entries.pop((block.number, loaded), (None, b""))
@@ -154,6 +155,10 @@ class Frame:
         self.connection = connection
         self._columns = columns
         self._blocks = blocks
+        self._read: dict[str | Containing, list[bytes]] = {}
+
+    def __len__(self) -> int:
+        return sum(self._sizes)
 
     def __getitem__(self, name: str | Containing) -> Column:
         return np.frombuffer(
@@ -166,20 +171,26 @@ class Frame:
 
     def labels(self, task: str) -> Column:
         """For each row, the code of its label."""
-        pieces = zip(self._pieces(f"task.{task}"), self._pieces("timed"), strict=True)
+        pieces = zip(self._pieces(f"task.{task}"), self._sizes, strict=True)
         # A block in which no post has the task has no column for it.
-        filled = [codes or bytes(len(rows) * _CODE.itemsize) for codes, rows in pieces]
+        filled = [codes or bytes(size * _CODE.itemsize) for codes, size in pieces]
         return np.frombuffer(b"".join(filled), _CODE)
 
     def owners(self, link: str) -> Column:
         """For each entry of the `topic.` or `target.` columns, the frame's row of its post."""
-        sizes = np.array([len(piece) for piece in self._pieces("timed")], np.int64)
+        sizes = np.array(self._sizes, np.int64)
         entries = [len(piece) // 2 for piece in self._pieces(f"{link}.row")]
         owners: Column = np.repeat(sizes.cumsum() - sizes, entries) + self[f"{link}.row"]
         return owners
 
+    @cached_property
+    def _sizes(self) -> list[int]:
+        return [len(piece) for piece in self._pieces("timed")]
+
     def _pieces(self, name: str | Containing) -> list[bytes]:
-        return [self._columns.read(self.connection, block, name) for block in self._blocks]
+        if name not in self._read:
+            self._read[name] = [self._columns.read(self.connection, block, name) for block in self._blocks]
+        return self._read[name]
 
 
 def _load(

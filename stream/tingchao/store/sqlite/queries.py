@@ -11,10 +11,10 @@ import orjson
 
 from tingchao.core.clock import BEIJING
 from tingchao.core.filter import Filter
-from tingchao.core.store import Grouping, Mark, Order, Tally
+from tingchao.core.store import Grouping, Order, Tally
 from tingchao.core.tasks import STANCE
 from tingchao.core.text import fold
-from tingchao.store.encoding import decode_mark
+from tingchao.store.encoding import Row, decode_mark
 from tingchao.store.facts import fingerprint
 from tingchao.store.sqlite.blocks import NOTHING, STANCE_CODES, Column, Containing, Frame
 from tingchao.store.sqlite.database import json_array
@@ -32,7 +32,7 @@ _FIRST_MIDNIGHT: Final = datetime(1970, 1, 1, tzinfo=BEIJING)
 
 def matching(frame: Frame, where: Filter, wanted: Mapping[str, Set[str]]) -> Column:
     """For each row of the frame, whether it matches. `wanted` holds the filter's labels, by task."""
-    matches = np.ones(len(frame["timed"]), bool)
+    matches = np.ones(len(frame), bool)
     for condition in _conditions(frame, where, wanted):
         matches &= condition
     return matches
@@ -80,25 +80,23 @@ def tallies(
     buckets = bucket_numbers(frame["at"][rows], every) if every else np.zeros(len(rows), np.int64)
     first = int(buckets.min())
     width = int(buckets.max()) - first + 1
-    cells, cell_of, posts = _numbered(groups * width + (buckets - first))
-    found = [
-        Tally(names[cell // width], bucket_start(first + cell % width, every) if every else None, count)
-        for cell, count in zip(cells.tolist(), posts.tolist(), strict=True)
-    ]
+    cells, size = groups * width + (buckets - first), len(names) * width
+    found = {
+        cell: Tally(names[cell // width], bucket_start(first + cell % width, every) if every else None, posts)
+        for cell, posts in zip(*(part.tolist() for part in _frequencies(cells, size)), strict=True)
+    }
     if by == "target":
-        stances = frame["target.stance"][entries]
-        for place, counts in _counts(cell_of, stances, STANCE_CODES).items():
-            found[place].stance = counts
-        for place, counts in _counts(
-            cell_of, stances * frame["target.taught"][entries], STANCE_CODES
-        ).items():
-            found[place].taught_stance = counts
+        stances, taught = frame["target.stance"][entries], frame["target.taught"][entries]
+        for cell, counts in _counts(cells, size, stances, STANCE_CODES).items():
+            found[cell].stance = counts
+        for cell, counts in _counts(cells[taught], size, stances[taught], STANCE_CODES).items():
+            found[cell].taught_stance = counts
     else:
         for task, codes in frame.codes.items():
-            for place, counts in _counts(cell_of, frame.labels(task)[rows], codes).items():
-                found[place].labels[task] = counts
+            for cell, counts in _counts(cells, size, frame.labels(task).take(rows), codes).items():
+                found[cell].labels[task] = counts
     sizes = dict(zip(names, np.bincount(groups).tolist(), strict=True))
-    return sorted(found, key=lambda tally: (-sizes[tally.group], tally.group))
+    return sorted(found.values(), key=lambda tally: (-sizes[tally.group], tally.group))
 
 
 def bucket_numbers(times: Column, every: timedelta) -> Column:
@@ -110,10 +108,10 @@ def bucket_start(number: int, every: timedelta) -> datetime:
     return _FIRST_MIDNIGHT + number * every
 
 
-def read_marks(connection: Connection, ids: Column) -> list[Mark]:
-    """In any order."""
+def read_marks(connection: Connection, ids: Column) -> list[Row]:
+    """In any order, and not yet decoded."""
     rows = json_array(connection, "mark", f"marks WHERE {AMONG}", [orjson.dumps(ids.tolist()).decode()])
-    return [decode_mark(row) for row in orjson.loads(rows)]
+    return list(orjson.loads(rows))
 
 
 def _conditions(frame: Frame, where: Filter, wanted: Mapping[str, Set[str]]) -> Iterator[Column]:
@@ -155,7 +153,7 @@ def _labelled(column: Column, codes: Mapping[str, int], labels: Set[str]) -> Col
 
 
 def _having(frame: Frame, link: str, wanted: Column) -> Column:
-    rows = np.zeros(len(frame["timed"]), bool)
+    rows = np.zeros(len(frame), bool)
     rows[frame.owners(link)[wanted]] = True
     return rows
 
@@ -181,7 +179,7 @@ def _names(frame: Frame, by: Grouping, prints: Column, rows: Column, groups: Col
     examples = np.zeros(len(prints), np.int64)
     examples[groups] = rows
     names: set[str] = set()
-    for mark in read_marks(frame.connection, frame["id"][examples]):
+    for mark in map(decode_mark, read_marks(frame.connection, frame["id"][examples])):
         if by == "conversation":
             names.add(mark.conversation or "")
         else:
@@ -190,28 +188,21 @@ def _names(frame: Frame, by: Grouping, prints: Column, rows: Column, groups: Col
     return [by_print[code] for code in prints.tolist()]
 
 
-def _frequencies(values: Column) -> tuple[Column, Column]:
-    """The distinct values, in order, and how often each occurs."""
-    if values.max() > len(values):
+def _frequencies(values: Column, bound: int) -> tuple[Column, Column]:
+    """The distinct values, in order, and how often each occurs. All are below `bound`."""
+    if bound > len(values):
         return np.unique(values, return_counts=True)
-    sizes = np.bincount(values)  # needs no sorting, but a slot for every value up to the largest
+    sizes = np.bincount(values)  # needs no sorting, but a slot for every possible value
     return np.flatnonzero(sizes), sizes[sizes > 0]
 
 
-def _numbered(values: Column) -> tuple[Column, Column, Column]:
-    """As `_frequencies`, with each value's place among the distinct ones in the middle."""
-    distinct, sizes = _frequencies(values)
-    is_gapless = distinct[-1] == len(distinct) - 1
-    return distinct, values if is_gapless else distinct.searchsorted(values), sizes
-
-
-def _counts(cell_of: Column, column: Column, codes: Mapping[str, int]) -> dict[int, Counter[str]]:
-    """For each cell in which the column holds any label, how often each."""
-    labels = {code: label for label, code in codes.items()}
-    width = len(codes) + 1
-    pairs, sizes = _frequencies(cell_of * width + column)
+def _counts(cells: Column, size: int, column: Column, codes: Mapping[str, int]) -> dict[int, Counter[str]]:
+    """For each of `size` cells in which the column holds any label, how often each."""
+    labels, width = {code: label for label, code in codes.items()}, len(codes) + 1
+    pairs = cells * width
+    pairs += column
     found: dict[int, Counter[str]] = defaultdict(Counter)
-    for pair, size in zip(pairs.tolist(), sizes.tolist(), strict=True):
+    for pair, count in zip(*(part.tolist() for part in _frequencies(pairs, size * width)), strict=True):
         if code := pair % width:
-            found[pair // width][labels[code]] = size
+            found[pair // width][labels[code]] = count
     return found

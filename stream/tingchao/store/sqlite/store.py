@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
+from operator import itemgetter
 from pathlib import Path
 from sqlite3 import Connection
 
@@ -17,6 +18,7 @@ from tingchao.core.filter import Filter
 from tingchao.core.record import LIVE, Record
 from tingchao.core.store import Grouping, Mark, Order, Span, Tally
 from tingchao.core.text import fold
+from tingchao.store.encoding import Row, decode_mark
 from tingchao.store.facts import MAX_PAGE_END, changes, in_chunks, revisions, wanted_labels
 from tingchao.store.sqlite import blocks, queries
 from tingchao.store.sqlite.blocks import Block, Column, ColumnCache, Frame
@@ -26,6 +28,7 @@ from tingchao.store.sqlite.rows import records_by_id, records_by_key, write_reco
 from tingchao.store.sqlite.state import SqliteState
 
 _HOUR = timedelta(hours=1)
+_BY_TIME_AND_KEY = itemgetter(1, 0)  # of a mark's row
 _STRIDE = 4096  # posts read or deleted in one transaction
 
 
@@ -103,20 +106,12 @@ class SqliteStore:
             return records_by_id(frame.connection, ids.tolist())
 
     def scan(self, where: Filter) -> Iterator[Record]:
-        for keys in in_chunks(mark.key for mark in self.marks(where)):
+        for keys in in_chunks(key for key, *_ in self._mark_rows(where)):
             found = self.get(keys, where.run)
             yield from (found[key] for key in keys if key in found)
 
     def marks(self, where: Filter) -> Iterator[Mark]:
-        with self._select(where) as (frame, matches):
-            times = frame["at"][matches]
-            order = times.argsort(kind="stable")
-            times, ids = times[order], frame["id"][matches][order]
-        # Posts of one instant stay in one part, since only their keys can order them.
-        for part in np.split(ids, np.unique(times.searchsorted(times[_STRIDE::_STRIDE]))):
-            with self._database.reading() as connection:
-                marks = queries.read_marks(connection, part)
-            yield from sorted(marks, key=lambda mark: (mark.at, mark.key))
+        return map(decode_mark, self._mark_rows(where))
 
     def hours_written(self, since: datetime, run: str = LIVE) -> list[datetime]:
         after = in_beijing(since).timestamp()
@@ -145,6 +140,17 @@ class SqliteStore:
                 with self._database.writing() as connection:
                     self._left_blocks_stale = blocks.pack_stale(connection, 4) == 4
         self._database.close()
+
+    def _mark_rows(self, where: Filter) -> Iterator[Row]:
+        with self._select(where) as (frame, matches):
+            times = frame["at"][matches]
+            order = times.argsort(kind="stable")
+            times, ids = times[order], frame["id"][matches][order]
+        # Posts of one instant stay in one part, since only their keys can order them.
+        for part in np.split(ids, np.unique(times.searchsorted(times[_STRIDE::_STRIDE]))):
+            with self._database.reading() as connection:
+                rows = queries.read_marks(connection, part)
+            yield from sorted(rows, key=_BY_TIME_AND_KEY)
 
     @contextmanager
     def _select(self, where: Filter) -> Iterator[tuple[Frame, Column]]:

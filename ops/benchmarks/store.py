@@ -15,6 +15,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from datetime import timedelta
 from multiprocessing.synchronize import Event
+from pathlib import Path
 from typing import get_args
 
 from benchmarks.corpus import TOPICS, invented_records, open_store
@@ -122,6 +123,8 @@ def main() -> None:
         with closing(open_store(place, options.prefix)) as store:
             if is_new := not store.count(Filter()):
                 write(store, options.posts)
+        if is_new and Path(place).is_file():
+            print(f"on disk: {Path(place).stat().st_size / options.posts:,.0f} bytes a post")
         store = stack.enter_context(closing(open_store(place, options.prefix)))
         if is_new and not options.keep and isinstance(store, ElasticStore):
             stack.callback(store.drop)

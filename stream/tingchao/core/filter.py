@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Annotated, Any, Final, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -23,6 +24,7 @@ _BETWEEN_COMMAS: Final = re.compile(r"(?:\\.|[^,])+", re.DOTALL)
 _NAME_AND_VALUE: Final = re.compile(r"((?:\\.|[^\\=])*)=(.*)", re.DOTALL)
 
 
+@lru_cache(maxsize=8192)  # the search server's store spells every label of every post
 def spell_label(task: str, label: str) -> str:
     """`NAME=VALUE`, with a backslash before any comma, equals sign or backslash in either."""
     return "=".join(_SPECIAL.sub(r"\\\g<0>", name) for name in (task, label))

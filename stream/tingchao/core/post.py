@@ -75,7 +75,7 @@ def merge_posts(one: Post, other: Post) -> Post:
     fullest = max(copies, key=fullness)
     best_timed = min(copies, key=lambda post: (_PRECISIONS.index(post.precision), post.created_at))
     counted_last = max(copies, key=_recency_of_counts)
-    topics = {*one.topics, *other.topics}
+    matched = {*one.matched_topics, *other.matched_topics}
     return Post(
         id=one.id,
         platform=one.platform,
@@ -84,8 +84,8 @@ def merge_posts(one: Post, other: Post) -> Post:
         text=fullest.text,
         truncated=fullest.truncated,
         kind=max(one.kind, other.kind, key=_KINDS.index),
-        topics=tuple(sorted(topics)),
-        matched_topics=tuple(sorted(topics - one.own_topics - other.own_topics)),
+        topics=tuple(sorted({*one.topics, *other.topics})),
+        matched_topics=tuple(sorted(matched - one.own_topics - other.own_topics)) if matched else (),
         parent_id=_known(one.parent_id, other.parent_id),
         conversation=_known(one.conversation, other.conversation, last_resort=one.id),
         voice=_known(one.voice, other.voice),

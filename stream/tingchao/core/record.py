@@ -39,7 +39,9 @@ def merge_records(one: Record, other: Record) -> Record:
 
     Copies that arrived under different topics were judged toward different targets, so their stances add up.
     """
-    best = max(one, other, key=_precedence)
+    # Most copies are seen again unchanged, and need none of the slower tie-breaking.
+    is_contested = one.analysis and other.analysis and one.analysis != other.analysis
+    best = max(one, other, key=_precedence_by_results if is_contested else _precedence)
     worst_first = sorted((*_stances(one), *_stances(other)), key=_stance_precedence)
     kept = {judged.stance.target: judged for judged in worst_first}.values()
     return Record(
@@ -80,10 +82,13 @@ def _stances(record: Record) -> Iterator[Judged]:
 
 
 def _precedence(record: Record) -> tuple[object, ...]:
-    if (analysis := record.analysis) is None:
-        return fullness(record.post), record.scored_at
+    return fullness(record.post), record.scored_at, record.analysis is not None
+
+
+def _precedence_by_results(record: Record) -> tuple[object, ...]:
+    analysis = record.analysis or Analysis("", {})
     results = sorted((task, *_tie_breaker(found)) for task, found in analysis.predictions.items())
-    return fullness(record.post), record.scored_at, analysis.model, analysis.revision, results
+    return *_precedence(record), analysis.model, analysis.revision, results
 
 
 def _stance_precedence(judged: Judged) -> tuple[object, ...]:

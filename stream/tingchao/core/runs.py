@@ -63,8 +63,9 @@ def delete_run(store: Store, name: str) -> int:
     incidents(store.state).remove_all(f"{name}/")
     if verdicts(store.state).remove_all(f"{name}/"):
         findings(store.state).remove_all()
-    for key, review in reviews(store.state).all().items():
-        if review.run == name and not store.get([key]):  # the review of a live post is still of use
-            reviews(store.state).remove(key)
+    for shelf in (reviews(store.state, "person"), reviews(store.state, "model")):
+        for key, review in shelf.all().items():
+            if review.run == name and not store.get([key]):  # the review of a live post is still of use
+                shelf.remove(key)
     runs(store.state).remove(name)  # last, so that an interrupted deletion can be repeated
     return posts

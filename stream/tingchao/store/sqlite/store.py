@@ -48,9 +48,13 @@ class SqliteStore:
             changed = changes(stored, records)
             new = [key for key in changed if key not in ids]
             ids.update(zip(new, blocks.reserve_ids(connection, run, len(new)), strict=True))
-            texts = [(ids[key], record.post.text) for key, record in changed.items()]
             _write(connection, run, {ids[key]: record for key, record in changed.items()})
-            replace_rows(connection, "texts", [(row_id, fold(text).encode()) for row_id, text in texts])
+            texts = [
+                (ids[key], fold(record.post.text).encode())
+                for key, record in changed.items()
+                if key not in stored or record.post.text != stored[key].post.text
+            ]
+            replace_rows(connection, "texts", texts)
         self._left_blocks_stale |= len(changed) > len(new)
         return len(new)
 

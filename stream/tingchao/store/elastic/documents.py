@@ -49,13 +49,12 @@ class Documents:
         self._cipher = AESSIV(secret)
 
     def source(self, record: Record, run: str, written_at: float) -> Json:
-        post, analysis = record.post, record.analysis
+        post, analysis = record.post, record.analysis or Analysis("", {})
         if post.voice:
             sealed = self._cipher.encrypt(post.voice.encode(), [post.key.encode()])
             record = replace(record, post=replace(post, voice=b64encode(sealed).decode()))
         mark, details = encode(record)
-        predictions = analysis.predictions if analysis else {}
-        spelled = {task: spell_label(task, found.label) for task, found in predictions.items()}
+        spelled = {task: spell_label(task, found.label) for task, found in analysis.predictions.items()}
         return {
             "run": run,
             "key": post.key,
@@ -64,7 +63,8 @@ class Documents:
             "kind": post.kind,
             "topics": post.topics,
             "conversation": post.conversation,
-            **(_results(analysis) if analysis else {}),
+            "model": analysis.model if record.analysis else None,
+            **_results(analysis),
             "labels": [text for task, text in spelled.items() if task not in TASK_FIELDS],
             "created_at": post.created_at,
             "timed": post.precision != "day",
@@ -105,7 +105,6 @@ class Documents:
 def _results(analysis: Analysis) -> Json:
     bullying = analysis.bullying
     return {
-        "model": analysis.model,
         **{task: analysis.label_of(task) for task in TASK_FIELDS},
         "abusive": int(bullying.label in BULLYING.flagged) if bullying else None,
         "targets": [stance.target for stance in analysis.stance],

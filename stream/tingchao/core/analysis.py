@@ -96,4 +96,8 @@ class Analyzer(Protocol):
         """Names the weights; stored with every result."""
 
     def analyze(self, passages: Sequence[Passage]) -> list[Analysis]:
-        """One result a passage, in order. Blocks. No result depends on its neighbours."""
+        """One result a passage, in order. Blocks. No result depends on its neighbours.
+
+        An installation's analyzer follows the taught heads, so it reads the store and may raise `Outage`.
+        A result is up to date while its `revision` is `head_revisions(state).of(passage.targets)`.
+        """

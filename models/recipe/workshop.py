@@ -15,7 +15,7 @@ from tingchao.models.training.descent import Schedule, training_device
 
 logger = logging.getLogger(__name__)
 
-_MOST_WORKERS = 8
+_MOST_WORKERS = 12
 _CPU_BATCH_TOKENS = 2048
 
 

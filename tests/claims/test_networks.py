@@ -8,7 +8,7 @@ import pytest
 from tingchao.core.claims import Evidence
 from tingchao.core.errors import TingchaoError
 from tingchao.models.factcheck.checker import FactChecker, Judge
-from tingchao.models.factcheck.pretrained import FILES, locate, map_weights
+from tingchao.models.factcheck.pretrained import FILES, Weights, locate
 from tingchao.models.factcheck.settings import ClaimSettings
 
 LIBRARY = [
@@ -93,4 +93,4 @@ def test_an_incomplete_copy_of_the_encoder_is_explained(tmp_path):
     with (locate() / FILES[1]).open("rb") as whole:
         (tmp_path / FILES[1]).write_bytes(whole.read(100_000))
     with pytest.raises(TingchaoError, match="damaged"):
-        map_weights(tmp_path)
+        Weights(tmp_path)

@@ -11,7 +11,7 @@ import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from tingchao.models.factcheck.pretrained import map_weights
+from tingchao.models.factcheck.pretrained import Weights
 
 Floats = NDArray[np.float32]
 
@@ -87,11 +87,11 @@ class Encoder:
         self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self.tokenizer.no_truncation()
         self.tokenizer.no_padding()
-        self._weights = map_weights(folder)
+        self._weights = Weights(folder)
         self._adapters = adapters
 
     def embed(self, ids: NDArray[np.int64]) -> Floats:
-        return self._normalized(self._weights["embeddings.word_embeddings.weight"][ids], "embeddings")
+        return self._normalized(self._weights.word_vectors(ids), "embeddings")
 
     def encode(self, ids: NDArray[np.int64]) -> Floats:
         """The last layer's state of each token of one text."""

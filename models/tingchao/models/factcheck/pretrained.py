@@ -1,12 +1,12 @@
 """The pretrained encoder's files: too large to ship, so fetched on first use."""
 
-import json
 import logging
 from pathlib import Path
 from typing import Final
 
 import numpy as np
 from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
 
 from tingchao.core.errors import Outage, TingchaoError
 
@@ -42,18 +42,19 @@ def locate(folder: Path | None = None) -> Path:
     return Path(str(path)).parent
 
 
-def map_weights(folder: Path) -> dict[str, NDArray[np.float16]]:
-    """The weights, mapped rather than read: most of the file is word vectors, of which few are used."""
-    path = folder / "model.safetensors"
-    try:
-        content = np.memmap(path, mode="r")
-        start = 8 + int(content[:8].view("<u8")[0])
-        return {
-            name.removeprefix("deberta."): np.ndarray(
-                entry["shape"], "<f2", content, start + entry["data_offsets"][0]
-            )
-            for name, entry in json.loads(content[8:start].tobytes()).items()
-            if entry.get("dtype") == "F16"
-        }
-    except (ValueError, TypeError) as error:
-        raise TingchaoError(f"{path} is damaged. Delete it and fetch it again.") from error
+class Weights:
+    """Read as they are asked for: most of the file is word vectors, of which few are used."""
+
+    def __init__(self, folder: Path) -> None:
+        path = folder / "model.safetensors"
+        try:
+            self._file = safe_open(path, "numpy")
+        except SafetensorError as error:
+            raise TingchaoError(f"{path} is damaged. Delete it and fetch it again.") from error
+
+    def __getitem__(self, name: str) -> NDArray[np.float16]:
+        return np.asarray(self._file.get_tensor(f"deberta.{name}"))
+
+    def word_vectors(self, ids: NDArray[np.int64]) -> NDArray[np.float16]:
+        table = self._file.get_slice("deberta.embeddings.word_embeddings.weight")
+        return np.concatenate([table[token : token + 1] for token in ids.tolist()])

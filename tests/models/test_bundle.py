@@ -1,9 +1,11 @@
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+from tingchao.core.analysis import Passage
 from tingchao.core.errors import TingchaoError
 from tingchao.models import load_analyzer
 from tingchao.models.bundle import SHIPPED
@@ -42,3 +44,17 @@ def test_a_pickle_among_the_weights_is_not_run(bundle, tmp_path):
     with pytest.raises(TingchaoError, match="not a whole model bundle"):
         load_analyzer(bundle)
     assert not (tmp_path / "sprung").exists()
+
+
+def test_a_format_1_bundle_answers_as_it_did_and_borrows_the_newer_tasks(analyzer):
+    """Its `answers.json` is what the release that wrote it answered."""
+    folder = Path(__file__).parent / "bundle_v1"
+    expected = json.loads((folder / "answers.json").read_bytes())
+    passages = [Passage(text, ("夜市",)) for text in expected]
+    results = zip(load_analyzer(folder).analyze(passages), analyzer.analyze(passages), strict=True)
+    for then, (own, shipped) in zip(expected.values(), results, strict=True):
+        for task in ("bullying", "ethics", "category"):
+            assert own.predictions[task].scores == pytest.approx(then[task]["scores"], abs=0.01)
+        assert own.stance[0].scores == pytest.approx(then["stance"][0]["scores"], abs=0.01)
+        assert (own.danger, own.emotion) == (shipped.danger, shipped.emotion)
+        assert own.predictions.keys() >= shipped.predictions.keys()

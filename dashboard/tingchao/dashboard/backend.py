@@ -10,6 +10,7 @@ from tingchao.core.backtest import Backtester
 from tingchao.core.clock import Clock, now
 from tingchao.core.receipt import Receipt
 from tingchao.core.store import Store
+from tingchao.core.teaching import Teacher
 from tingchao.dashboard.sharing import Answer, SharedAnswers
 
 Arguments = ParamSpec("Arguments")
@@ -35,6 +36,7 @@ class Backend:
     demo: bool = False  # the posts are invented, and every page says so
     exact: bool = False  # ask the store every time: a script expects to read what it has just written
     clock: Clock = now
+    teacher: Teacher | None = None
     answers: SharedAnswers = field(default_factory=SharedAnswers)
 
 

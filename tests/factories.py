@@ -4,7 +4,7 @@ import socket
 import time
 from datetime import datetime
 
-from tingchao.core.analysis import LABELS, Analysis, Prediction, Stance
+from tingchao.core.analysis import Analysis, Prediction, Stance
 from tingchao.core.clock import BEIJING
 from tingchao.core.post import Post
 from tingchao.core.record import Record
@@ -75,7 +75,9 @@ class FakeAnalyzer:
 
     def _analysis(self, passage):
         def named(task, default="none"):
-            return next((label for label in LABELS[task] if label in passage.text.split()), default)
+            return next(
+                (label for label in BUILT_IN[task].label_names if label in passage.text.split()), default
+            )
 
         stance = dict.fromkeys(passage.targets, named("stance"))
         return make_analysis(

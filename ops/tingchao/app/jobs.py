@@ -11,6 +11,7 @@ from tingchao.app.alerting import alert_until
 from tingchao.app.crawling import crawl_until
 from tingchao.app.installation import Installation
 from tingchao.app.removal import expire_posts
+from tingchao.app.rescoring import rescore_until
 from tingchao.app.serving import dashboard_until
 from tingchao.core.jobs import Job
 from tingchao.core.schedule import every, run_schedule
@@ -36,9 +37,18 @@ def monitoring_jobs(
     ]
 
 
+def dashboard_jobs(
+    installation: Installation, announce: Callable[[str], None], host: str | None, port: int | None
+) -> list[Job]:
+    """Without Kafka there may be no worker, and what is edited on the pages must still reach stored posts."""
+    serving = partial(dashboard_until, installation, announce=announce, host=host, port=port)
+    return [serving] if installation.uses_kafka else [serving, partial(rescore_until, installation)]
+
+
 def analysis_jobs(installation: Installation) -> list[Job]:
-    """What a worker does: empty the log into the store, and the store of what has expired."""
+    """What a worker does: empty the log into the store, keep stored posts up to date, and expire them."""
     jobs = _kafka_jobs(installation) if installation.uses_kafka else _embedded_jobs(installation)
+    jobs.append(partial(rescore_until, installation))
     if days := installation.settings.retention_days:
         jobs.append(partial(run_schedule, [every(_SWEEP_SECONDS, partial(expire_posts, installation, days))]))
     return jobs

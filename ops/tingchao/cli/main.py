@@ -22,6 +22,8 @@ COMMANDS: Final = {
     "export": ("export", "Write stored posts and their results."),
     "delete": ("export", "Remove posts for good."),
     "classify": ("classify", "Label texts, and store nothing."),
+    "topics": ("topics", "List, add and remove watched topics."),
+    "rescore": ("topics", "Bring stored posts up to the current model, topics and taught labels."),
     "status": ("status", "Show stored posts, lag, source health and open incidents."),
     "replay": ("replay", "Send past posts through the stream, apart from live data."),
     "runs": ("runs", "List, compare and delete replays."),

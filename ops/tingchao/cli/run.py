@@ -1,13 +1,11 @@
 """`run`, `worker` and `dashboard`: the commands that go on until they are stopped."""
 
-from functools import partial
 from typing import Annotated
 
 import typer
 
 from tingchao.app.installation import Installation
-from tingchao.app.jobs import all_jobs, analysis_jobs
-from tingchao.app.serving import dashboard_until
+from tingchao.app.jobs import all_jobs, analysis_jobs, dashboard_jobs
 from tingchao.app.supervisor import supervise
 from tingchao.cli.terminal import announce_dashboard
 
@@ -31,10 +29,7 @@ def dashboard(
 ) -> None:
     """Serve the dashboard and the API, and nothing else."""
     with Installation() as installation:
-        supervise(
-            installation,
-            partial(dashboard_until, installation, announce=announce_dashboard, host=host, port=port),
-        )
+        supervise(installation, *dashboard_jobs(installation, announce_dashboard, host, port))
 
 
 @commands.command()

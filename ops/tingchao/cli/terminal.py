@@ -1,7 +1,7 @@
 """Results go to standard output; progress and remarks go to standard error."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -62,6 +62,14 @@ def progress_bar() -> "Progress":
         redirect_stdout=False,
         disable=not sys.stderr.isatty(),
     )
+
+
+@contextmanager
+def counting_bar(description: str) -> Iterator[Callable[[int, int], None]]:
+    """A progress bar, as a function that is given how many are done and how many there are."""
+    with progress_bar() as bar:
+        task = bar.add_task(description, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
 @contextmanager

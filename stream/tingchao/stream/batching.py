@@ -1,11 +1,18 @@
 """When a micro-batch closes: at a token budget, or at a deadline."""
 
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from tingchao.core.post import Post
 
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_BATCHES_IN_FLIGHT = 2
 _TOKENS_PER_POST = 8  # special tokens, and the fixed cost of storing it
 _LONGEST_READING = 2000  # the models read no further
 
@@ -28,13 +35,31 @@ def tokens_of(post: Post) -> int:
 
 def in_batches(posts: Iterable[Post], limits: BatchLimits) -> Iterator[list[Post]]:
     """Posts that are all at hand, so that only the token budget closes a batch."""
-    batch: list[Post] = []
+    return batches_of(posts, limits, tokens_of)
+
+
+def batches_of(
+    items: Iterable[Item], limits: BatchLimits, size: Callable[[Item], int]
+) -> Iterator[list[Item]]:
+    batch: list[Item] = []
     tokens = 0
-    for post in posts:
-        batch.append(post)
-        tokens += tokens_of(post)
+    for item in items:
+        batch.append(item)
+        tokens += size(item)
         if tokens >= limits.tokens:
             yield batch
             batch, tokens = [], 0
     if batch:
         yield batch
+
+
+def overlapped(process: Callable[[Item], Result], batches: Iterable[Item]) -> Iterator[Result]:
+    """Results in order. One batch is read or written while another is scored."""
+    with ThreadPoolExecutor(_BATCHES_IN_FLIGHT, "step") as pool:
+        pending: deque[Future[Result]] = deque()
+        for batch in batches:
+            pending.append(pool.submit(process, batch))
+            if len(pending) > _BATCHES_IN_FLIGHT:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()

@@ -2,23 +2,21 @@
 
 import logging
 import time
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 from tingchao.core.analysis import Analysis, Analyzer, Passage
 from tingchao.core.post import Post, merge_posts
 from tingchao.core.record import LIVE, Record, merge_records
+from tingchao.core.rescoring import Basis, current_basis, note_stored
 from tingchao.core.store import Store
-from tingchao.core.topics import Watchlist, watched_topics
 from tingchao.stream import metrics
+from tingchao.stream.batching import overlapped
+from tingchao.stream.scoring import analyze_each, is_current, retagged
 
 logger = logging.getLogger(__name__)
-
-_BATCHES_IN_FLIGHT = 2
-_HARMLESS = Passage("今天天气不错", ("天气",))
 
 
 class Failure(NamedTuple):
@@ -43,20 +41,26 @@ class BatchStep:
         self._analyzer = analyzer
         self._store = store
         self._refer = refer
-        self._watched: tuple[object, Watchlist] = ({}, Watchlist(()))
 
     def process(self, posts: Sequence[Post], run: str = LIVE) -> Outcome:
         """Block until the posts are durably stored. After an `Outage`, call again with the same posts."""
         with metrics.BATCH_SECONDS.time():
-            watchlist = self._watchlist()
-            arrived = _without_repeats(watchlist.tag(post) for post in posts)
+            # Read for every batch, so that an edit in the dashboard applies to the very next post.
+            basis = current_basis(self._store.state)
+            arrived = _without_repeats(basis.watchlist.tag(post) for post in posts)
             stored = self._store.get(list(arrived), run)
             records = [
-                merge_records(stored[key], Record(post)) if key in stored else Record(post)
+                retagged(merge_records(stored[key], Record(post)), basis) if key in stored else Record(post)
                 for key, post in arrived.items()
             ]
-            unscored = self._score(records, watchlist)
-            new = self._store.upsert([r for r in records if r != stored.get(r.post.key)], run)
+            unscored = self._score(records, basis)
+            changed = [record for record in records if record != stored.get(record.post.key)]
+            new = self._store.upsert(changed, run)
+            # Merging only adds topics, and a fuller text may hold an exclusion.
+            if narrowed := [record for record in changed if _lost_topics(stored, record)]:
+                self._store.revise(narrowed, run)
+            if changed and run == LIVE:
+                note_stored(self._store.state, basis)
             if self._refer:
                 self._refer([record.post for record in records], run)
         metrics.POSTS.inc(len(posts))
@@ -65,33 +69,18 @@ class BatchStep:
         return Outcome(len(posts), new, unscored)
 
     def process_all(self, batches: Iterable[Sequence[Post]], run: str = LIVE) -> Iterator[Outcome]:
-        """Outcomes in order. One batch is read or written while another is scored."""
-        with ThreadPoolExecutor(_BATCHES_IN_FLIGHT, "step") as pool:
-            pending: deque[Future[Outcome]] = deque()
-            for batch in batches:
-                pending.append(pool.submit(self.process, batch, run))
-                if len(pending) > _BATCHES_IN_FLIGHT:
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
+        """Outcomes in order."""
+        return overlapped(partial(self.process, run=run), batches)
 
-    def _watchlist(self) -> Watchlist:
-        # Read for every batch, so that a topic added in the dashboard applies to the very next post.
-        topics = watched_topics(self._store.state).all()
-        known, watchlist = self._watched
-        if topics != known:
-            watchlist = Watchlist(topics.values())
-            self._watched = (topics, watchlist)
-        return watchlist
-
-    def _score(self, records: list[Record], watchlist: Watchlist) -> list[Failure]:
+    def _score(self, records: list[Record], basis: Basis) -> list[Failure]:
         due: list[tuple[Record, Passage]] = []
+        watchlist, model = basis.watchlist, self._analyzer.version
         for record in records:
             passage = Passage(record.post.own_text, watchlist.targets_of(record.post))
-            if passage.text and not self._answers(record.analysis, passage):
+            if passage.text and not is_current(record.analysis, passage, basis, model):
                 due.append((record, passage))
         failures = []
-        results = self._analyze([passage for _, passage in due]) if due else []
+        results = analyze_each(self._analyzer, [passage for _, passage in due]) if due else []
         scored_at = time.time()
         for (record, _), result in zip(due, results, strict=True):
             if isinstance(result, Analysis):
@@ -101,24 +90,10 @@ class BatchStep:
                 failures.append(Failure(record.post, result))
         return failures
 
-    def _answers(self, analysis: Analysis | None, passage: Passage) -> bool:
-        return (
-            analysis is not None
-            and analysis.model == self._analyzer.version
-            and {stance.target for stance in analysis.stance}.issuperset(passage.targets)
-        )
 
-    def _analyze(self, passages: list[Passage]) -> Sequence[Analysis | str]:
-        """Halve a failing batch until the passages to blame stand alone; they get a reason instead."""
-        try:
-            return self._analyzer.analyze(passages)
-        except Exception as error:
-            # If a harmless text fails too, no post is to blame: let that stop the process.
-            self._analyzer.analyze([_HARMLESS])
-            if len(passages) == 1:
-                return [f"inference failed with {type(error).__name__}"]
-        middle = len(passages) // 2
-        return [*self._analyze(passages[:middle]), *self._analyze(passages[middle:])]
+def _lost_topics(stored: Mapping[str, Record], record: Record) -> bool:
+    known = stored.get(record.post.key)
+    return known is not None and not set(known.post.topics) <= set(record.post.topics)
 
 
 def _without_repeats(posts: Iterable[Post]) -> dict[str, Post]:

@@ -3,10 +3,13 @@
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from tingchao.core.analysis import Analysis, Analyzer, Passage
+from tingchao.core.analysis import Analysis, Passage
 from tingchao.core.text import own_words
+
+if TYPE_CHECKING:
+    from tingchao.models.analyzer import BundleAnalyzer
 
 __all__ = ["classify", "load_analyzer"]
 
@@ -16,7 +19,7 @@ def load_analyzer(
     *,
     backend: Literal["auto", "onnx", "torch"] = "auto",
     threads: int | None = None,
-) -> Analyzer:
+) -> "BundleAnalyzer":
     """The shipped model, unless a bundle is named. `auto` is torch where it sees a GPU. Thread-safe."""
     from tingchao.models.analyzer import BundleAnalyzer
     from tingchao.models.backends import choose_backend, core_pool

@@ -1,6 +1,8 @@
 """The `Analyzer` that a bundle makes: one pass a post, and one more for each stance target."""
 
+import re
 import threading
+from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from functools import partial
@@ -8,14 +10,19 @@ from functools import partial
 import numpy as np
 
 from tingchao.core.analysis import Analysis, Passage, Prediction, Stance
-from tingchao.core.tasks import STANCE
-from tingchao.core.text import fold
+from tingchao.core.tasks import STANCE, Task
+from tingchao.core.text import MASKED_HANDLE, fold
 from tingchao.models.batching import Floats
 from tingchao.models.bundle import Bundle
-from tingchao.models.manifest import HeadSpec
+from tingchao.models.light_heads import Features, TaughtHeads
+from tingchao.models.manifest import Calibration
 from tingchao.models.scoring import NO_LABEL, OpenBackend, Scorer, labels_of, scores_of
 
 LONGEST_READING = 2000  # characters
+
+_UNTAUGHT = TaughtHeads()
+_ONLY_HANDLES = re.compile(rf"(?:{MASKED_HANDLE}[\s,.:;、。]*)+")  # someone calls a friend over to look
+_NO_SIDE = [label == "none" for label in STANCE.label_names]
 
 
 def readable(text: str) -> str:
@@ -27,7 +34,8 @@ def readable(text: str) -> str:
 class BundleAnalyzer:
     def __init__(self, bundle: Bundle, open_backend: OpenBackend, cores: Executor) -> None:
         self.version = bundle.version
-        self.tasks = [head.task for model in bundle.models for head in model.design.heads.values()]
+        self.heads = {name: head for model in bundle.models for name, head in model.design.heads.items()}
+        self.tasks = [head.task for head in self.heads.values()]
         self._open = partial(Scorer, open_backend=open_backend, cores=cores)
         self._post_scorers = [self._open(model) for model in bundle.models if not model.design.takes_target]
         # Opened on first use, since many installations watch no target.
@@ -35,38 +43,76 @@ class BundleAnalyzer:
         self._stance_scorer: Scorer | None = None
         self._opening = threading.Lock()
 
-    def analyze(self, passages: Sequence[Passage]) -> list[Analysis]:
+    def analyze(self, passages: Sequence[Passage], taught: TaughtHeads = _UNTAUGHT) -> list[Analysis]:
         if not passages:
             return []
         texts = [readable(passage.text) for passage in passages]
-        stances = iter(self._stances(texts, passages))
+        vectors, scores = self._read(texts)
+        features = Features.of(texts, vectors, scores)
+        stances = iter(self._stances(passages, features, taught))
         analyses = [Analysis(self.version, {}, tuple([next(stances) for _ in p.targets])) for p in passages]
-        for scorer in self._post_scorers:
-            for name, opinions in scorer.read(texts, [""] * len(texts)).opinions.items():
-                head = scorer.heads[name]
-                for analysis, text, found in zip(analyses, texts, _predictions(head, opinions), strict=True):
-                    if found and len(text) >= head.task.shortest_text:
-                        analysis.predictions[name] = found
+        if taught.stack:
+            scores |= zip([task.name for task in taught.tasks], taught.stack.scores(features), strict=True)
+        own_tasks = {task.name: task for task in taught.tasks}
+        for name, task_scores in scores.items():
+            # A task that reviews have corrected keeps the model's thresholds.
+            head = self.heads.get(name)
+            task, calibration = (head.task, head.calibration) if head else (own_tasks[name], Calibration())
+            found = predictions(task, task_scores, calibration)
+            for analysis, text, prediction in zip(analyses, texts, found, strict=True):
+                if prediction and len(text) >= task.shortest_text:
+                    analysis.predictions[name] = prediction
         return analyses
 
-    def _stances(self, texts: Sequence[str], passages: Sequence[Passage]) -> list[Stance]:
+    def features(self, texts: Sequence[str], target: str | None = None) -> Features:
+        """What a light head is given. The texts must be `readable`, and there must be one."""
+        features = Features.of(texts, *self._read(texts))
+        if target is None:
+            return features
+        return features.with_scores(STANCE.name, self._stance_scores(texts, [target] * len(texts)))
+
+    def _read(self, texts: Sequence[str]) -> tuple[Floats, dict[str, Floats]]:
+        """The vectors, of no width where the bundle gives none, and the scores by task."""
+        readings = [scorer.read(texts, [""] * len(texts)) for scorer in self._post_scorers]
+        vectors = (reading.vectors for reading in readings if reading.vectors is not None)
+        return next(vectors, np.zeros((len(texts), 0), np.float32)), {
+            name: scores_of(opinions, self.heads[name].calibration)
+            for reading in readings
+            for name, opinions in reading.opinions.items()
+        }
+
+    def _stance_scores(self, texts: Sequence[str], targets: Sequence[str]) -> Floats:
+        with self._opening:
+            scorer = self._stance_scorer = self._stance_scorer or self._open(self._stance_model)
+        opinions = scorer.read(texts, [readable(target) for target in targets]).opinions[STANCE.name]
+        return scores_of(opinions, self.heads[STANCE.name].calibration)
+
+    def _stances(self, passages: Sequence[Passage], features: Features, taught: TaughtHeads) -> list[Stance]:
+        """One for each target of each passage, in order."""
         targets = [target for passage in passages for target in passage.targets]
         if not targets:
             return []
-        with self._opening:
-            scorer = self._stance_scorer = self._stance_scorer or self._open(self._stance_model)
-        repeated = [text for text, passage in zip(texts, passages, strict=True) for _ in passage.targets]
-        opinions = scorer.read(repeated, [readable(target) for target in targets]).opinions[STANCE.name]
-        found = filter(None, _predictions(scorer.heads[STANCE.name], opinions))
-        return [Stance(target, one.label, one.scores) for target, one in zip(targets, found, strict=True)]
+        pairs = features.only([row for row, passage in enumerate(passages) for _ in passage.targets])
+        guesses = self._stance_scores(pairs.texts, targets)
+        by_head = defaultdict(list)
+        for place, target in enumerate(targets):
+            by_head[taught.targets.get(target)].append(place)
+        stances = {}
+        for stack, places in by_head.items():
+            scores, calibration = guesses[places], self.heads[STANCE.name].calibration
+            if stack:
+                (scores,) = stack.scores(pairs.only(places).with_scores(STANCE.name, scores))
+                calibration = stack.heads[0].calibration
+            scores[[bool(_ONLY_HANDLES.fullmatch(pairs.texts[place].strip())) for place in places]] = _NO_SIDE
+            found = filter(None, predictions(STANCE, scores, calibration))
+            for place, one in zip(places, found, strict=True):
+                stances[place] = Stance(targets[place], one.label, one.scores, taught=stack is not None)
+        return [stances[place] for place in range(len(targets))]
 
 
-def _predictions(head: HeadSpec, opinions: Floats) -> list[Prediction | None]:
-    names, scores = head.task.label_names, scores_of(opinions, head.calibration)
-    labels, rounded = (
-        labels_of(scores, head.calibration).tolist(),
-        scores.astype(np.float64).round(4).tolist(),
-    )
+def predictions(task: Task, scores: Floats, calibration: Calibration) -> list[Prediction | None]:
+    names = task.label_names
+    labels, rounded = labels_of(scores, calibration).tolist(), scores.astype(np.float64).round(4).tolist()
     return [
         None if label == NO_LABEL else Prediction(names[label], dict(zip(names, row, strict=True)))
         for label, row in zip(labels, rounded, strict=True)

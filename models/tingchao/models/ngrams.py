@@ -26,12 +26,25 @@ def find_ngrams(
     Hashes depend on the target, since words take sides only for a given one. `sounds` numbers the syllable
     of each Chinese character: runs of syllables survive homophones, and symbols put between characters.
     """
-    codes = np.frombuffer("".join(texts).encode("utf-32-le"), np.uint32)
-    rows = np.repeat(np.arange(len(texts), dtype=np.uint32), [len(text) for text in texts])
+    codes, rows = _characters(texts)
     seeds = np.array([zlib.crc32(target.encode()) + 1 & 0xFFFFFFFF for target in targets], np.uint32)
     spoken = (codes >= FIRST_HAN) & (codes < FIRST_HAN + len(sounds))
     syllables = sounds[codes[spoken] - FIRST_HAN] + np.uint32(_SYLLABLES_FROM)
-    pairs = np.concatenate([*_runs(codes, rows, seeds), *_runs(syllables, rows[spoken], seeds)[1:]])
+    return _distinct([*_runs(codes, rows, seeds), *_runs(syllables, rows[spoken], seeds)[1:]])
+
+
+def written_ngrams(texts: Sequence[str], longest: int) -> tuple[Hashes, Ints]:
+    """As `find_ngrams`, for runs of up to `longest` characters (three at most), with no target or sounds."""
+    return _distinct(_runs(*_characters(texts), np.ones(len(texts), np.uint32))[:longest])
+
+
+def _characters(texts: Sequence[str]) -> tuple[Hashes, Hashes]:
+    codes = np.frombuffer("".join(texts).encode("utf-32-le"), np.uint32)
+    return codes, np.repeat(np.arange(len(texts), dtype=np.uint32), [len(text) for text in texts])
+
+
+def _distinct(runs: list[NDArray[np.uint64]]) -> tuple[Hashes, Ints]:
+    pairs = np.concatenate(runs)
     pairs.sort()
     pairs = pairs[np.diff(pairs, prepend=~pairs[:1]) != 0]
     return (pairs >> 32).astype(np.uint32), (pairs & 0xFFFFFFFF).astype(np.int64)

@@ -16,7 +16,8 @@ from tingchao.dashboard.backend import Backend
 
 
 def open_backend(installation: Installation, demo: bool = False) -> Backend:
-    return Backend(installation.store, StoreBacktester(installation.store), _Intake(installation), demo)
+    store = installation.store
+    return Backend(store, StoreBacktester(store), _Intake(installation), demo, teacher=installation.teacher)
 
 
 def backend_with_posts(installation: Installation, where: Filter) -> Backend:

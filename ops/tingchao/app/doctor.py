@@ -63,7 +63,7 @@ def _home(installation: Installation) -> Remarks:
 
 
 def _model(installation: Installation) -> Remarks:
-    (analysis,) = installation.analyzer.analyze([Passage("今天天气不错", ("天气",))])
+    (analysis,) = installation.model.analyze([Passage("今天天气不错", ("天气",))])
     yield "ok", f"{analysis.model} loads and answers"
 
 

@@ -26,8 +26,13 @@ from tingchao.stream.failures import Process
 from tingchao.stream.step import BatchStep
 
 if TYPE_CHECKING:
+    from tingchao.app.teaching.learner import Learner
+    from tingchao.app.teaching.teacher import StoreTeacher
+    from tingchao.models.analyzer import BundleAnalyzer
     from tingchao.models.factcheck.checker import Judge
     from tingchao.stream.kafka.producer import KafkaLog
+
+_STORE_FILE = "store.db"
 
 
 class _Secret(BaseModel):
@@ -52,6 +57,11 @@ class Installation:
     @property
     def uses_kafka(self) -> bool:
         return bool(self.settings.kafka.bootstrap_servers)
+
+    @property
+    def has_store(self) -> bool:
+        """Whether `store` would open one that exists, and not create one."""
+        return bool(self.settings.elasticsearch.url) or (self.settings.home / _STORE_FILE).exists()
 
     @cached_property
     def home(self) -> Path:
@@ -89,9 +99,30 @@ class Installation:
         return KafkaDeadLetters(self.kafka_log)
 
     @cached_property
-    def analyzer(self) -> Analyzer:
+    def model(self) -> "BundleAnalyzer":
+        """The bundle alone, without what was taught."""
         model = self.settings.model
         return load_analyzer(model.bundle, backend=model.backend, threads=model.threads)
+
+    @cached_property
+    def analyzer(self) -> Analyzer:
+        """The model with the taught heads, as they are at each batch."""
+        from tingchao.app.teaching.analyzer import TaughtAnalyzer
+
+        return TaughtAnalyzer(self.model, self.learner)
+
+    @cached_property
+    def learner(self) -> "Learner":
+        from tingchao.app.teaching.learner import Learner
+
+        return Learner(self.store, lambda: self.model)
+
+    @cached_property
+    def teacher(self) -> "StoreTeacher":
+        """Loads the model only once there is something to learn."""
+        from tingchao.app.teaching.teacher import StoreTeacher
+
+        return StoreTeacher(self.learner, self.settings.language_model)
 
     @cached_property
     def step(self) -> BatchStep:
@@ -137,4 +168,4 @@ class Installation:
             return ElasticStore(self.settings.elasticsearch)
         from tingchao.store.sqlite import SqliteStore
 
-        return SqliteStore(self.home / "store.db")
+        return SqliteStore(self.home / _STORE_FILE)

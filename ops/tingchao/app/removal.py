@@ -1,10 +1,11 @@
-"""Removes posts from the store, and from the embedded dead letters, which may hold a copy."""
+"""Removes posts from the store, and from what may hold a copy: embedded dead letters and taught heads."""
 
 import logging
 from collections.abc import Sequence
 from datetime import timedelta
 
 from tingchao.app.installation import Installation
+from tingchao.app.teaching.examples import forget_copies
 from tingchao.core.clock import now
 from tingchao.core.filter import Filter
 from tingchao.stream.embedded import SqliteDeadLetters
@@ -19,7 +20,7 @@ def delete_posts(installation: Installation, platform: str, ids: Sequence[str]) 
         SqliteDeadLetters(installation.embedded_log).forget_posts(
             f"{where.platform}:{id}" for id in where.ids
         )
-    return erase(installation.store, where)
+    return _erase(installation, where)
 
 
 def expire_posts(installation: Installation, days: int) -> None:
@@ -27,5 +28,12 @@ def expire_posts(installation: Installation, days: int) -> None:
     oldest = now() - timedelta(days=days)
     if not installation.uses_kafka:
         SqliteDeadLetters(installation.embedded_log).forget_before(oldest)
-    if erased := erase(installation.store, Filter(until=oldest)):
+    if erased := _erase(installation, Filter(until=oldest)):
         logger.info("Removed %d posts older than %d days", erased, days)
+
+
+def _erase(installation: Installation, where: Filter) -> int:
+    forget_copies(installation.store, where)
+    erased = erase(installation.store, where)
+    installation.learner.learn_changes()  # always, so that an interrupted deletion can be repeated
+    return erased

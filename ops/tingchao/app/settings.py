@@ -18,6 +18,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
 from tingchao.alerts.settings import AlertSettings
+from tingchao.app.teaching.settings import LanguageModelSettings
 from tingchao.core.errors import TingchaoError, explain
 from tingchao.core.topics import Topic
 from tingchao.dashboard.kibana.settings import KibanaSettings
@@ -50,6 +51,7 @@ class Settings(BaseSettings):
     topics: list[Topic] = []
     sources: list[SourceSettings] = []
     model: ModelSettings = ModelSettings()
+    language_model: LanguageModelSettings = LanguageModelSettings()
     batch: BatchLimits = BatchLimits()
     claims: ClaimSettings = ClaimSettings()
     alerts: AlertSettings = AlertSettings()

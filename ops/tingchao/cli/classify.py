@@ -11,7 +11,7 @@ import typer
 
 from tingchao.app.installation import Installation
 from tingchao.cli.terminal import print_json, remark
-from tingchao.core.analysis import Passage
+from tingchao.core.analysis import Analyzer, Passage
 from tingchao.core.errors import BadRecord, TingchaoError
 from tingchao.core.post import MAX_NAME_LENGTH
 from tingchao.core.record import result_fields
@@ -44,7 +44,7 @@ def classify(
         for rows in as_they_come(rows_of(file, ("text", "target")), _ROWS_AT_ONCE):
             asked = [_passage(row) for row in rows]
             with_words = [passage for passage in asked if isinstance(passage, Passage) and passage.text]
-            analyses = iter(installation.analyzer.analyze(with_words) if with_words else ())
+            analyses = iter(_analyzer(installation).analyze(with_words) if with_words else ())
             for row, passage in zip(rows, asked, strict=True):
                 if isinstance(passage, Passage):
                     print_json(result_fields(next(analyses) if passage.text else None))
@@ -55,6 +55,11 @@ def classify(
             sys.stdout.flush()
     if faults:
         raise TingchaoError(f"{faults:,} of the rows could not be read. Each has an `error` as its result.")
+
+
+def _analyzer(installation: Installation) -> Analyzer:
+    """With the taught heads, if there is a store. None is created for their sake."""
+    return installation.analyzer if installation.has_store else installation.model
 
 
 def _passage(row: Row | BadRow) -> Passage | str:

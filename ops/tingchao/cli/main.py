@@ -24,6 +24,7 @@ COMMANDS: Final = {
     "classify": ("classify", "Label texts, and store nothing."),
     "topics": ("topics", "List, add and remove watched topics."),
     "rescore": ("topics", "Bring stored posts up to the current model, topics and taught labels."),
+    "teach": ("teach", "Teach a label of your own, or stance toward a target."),
     "status": ("status", "Show stored posts, lag, source health and open incidents."),
     "replay": ("replay", "Send past posts through the stream, apart from live data."),
     "runs": ("runs", "List, compare and delete replays."),

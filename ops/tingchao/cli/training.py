@@ -9,7 +9,6 @@ import typer
 from tingchao.app.examples import gather_examples
 from tingchao.app.installation import Installation
 from tingchao.cli.terminal import AsJson, print_json, print_table, progress_bar, remark
-from tingchao.core.analysis import Task
 from tingchao.core.errors import TingchaoError
 from tingchao.models import load_analyzer
 from tingchao.models.backends import require_extra
@@ -27,7 +26,7 @@ Files = Annotated[
 ]
 Reviews = Annotated[bool, typer.Option("--reviews", help="Use the reviews made in the dashboard.")]
 OnlyTask = Annotated[
-    Literal["bullying", "ethics", "category", "stance"] | None,
+    Literal["bullying", "danger", "emotion", "ethics", "category", "stance"] | None,
     typer.Option("--task", help="Only this task. By default the labels show it."),
 ]
 
@@ -71,7 +70,7 @@ def train(
             )
         version = save_bundle(models, output, "trained").version
         scores = {
-            "current": evaluation.evaluate(installation.analyzer, rows.test),
+            "current": evaluation.evaluate(installation.model, rows.test),
             "new": evaluation.evaluate(load_analyzer(output), rows.test),
         }
     if as_json:
@@ -93,14 +92,14 @@ def evaluate(
     with Installation() as installation:
         examples = gather_examples(installation, files or [], reviews, task)
         installation.settings.model.bundle = bundle or installation.settings.model.bundle
-        version, scores = installation.analyzer.version, evaluation.evaluate(installation.analyzer, examples)
+        version, scores = installation.model.version, evaluation.evaluate(installation.model, examples)
     if as_json:
         print_json({"model": version, "tasks": scores})
     else:
         _print_scores({version: scores})
 
 
-def _print_scores(models: Mapping[str, Mapping[Task, TaskScore]]) -> None:
+def _print_scores(models: Mapping[str, Mapping[str, TaskScore]]) -> None:
     """A row for each measure, and a column for each model."""
     columns: dict[tuple[str, str, int], list[str]] = {}
     for tasks in models.values():

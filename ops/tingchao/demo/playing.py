@@ -34,6 +34,7 @@ def play_demo(announce: Callable[[str], None], port: int | None) -> None:
     ):
         town = Town(installation.voice_key, since=now() - _HISTORY, pile_on_at=now() + _PILE_ON_AFTER)
         Library(installation.store.state).add(town.evidence)
+        installation.teacher.teach_stance(town.stance_examples)
         jobs = monitoring_jobs(installation, announce, port, demo=True)
         supervise(installation, *jobs, partial(_relay, town, installation), serve_metrics=False)
 

@@ -9,11 +9,13 @@ from itertools import count
 
 import orjson
 
+from tingchao.app.teaching.examples import Example
 from tingchao.core.claims import Evidence
 from tingchao.core.post import Post
 from tingchao.core.topics import Topic
 from tingchao.ingest.anonymiser import Anonymiser
 from tingchao.ingest.door import Draft
+from tingchao.models.training.examples import plain_words
 
 SOURCE = "demo"
 TOPICS = [Topic(name=name, target=name) for name in ("夜市搬迁", "共享单车涨价", "中学推迟到校")]
@@ -23,6 +25,7 @@ _PILE_ON_LASTS = timedelta(minutes=6)
 _PILE_ON_EVERY = timedelta(minutes=45)
 _POSTS_A_SECOND = 1.0
 _PILE_ON_POSTS_A_SECOND = 1.2  # on top of those
+_STANCES = {"favor": "favor", "against": "against", "ordinary": "none"}  # by kind of line
 _RESIDENTS = 5000
 _STANDALONE = frozenset({"本地新闻"})  # headlines make no sense joined up
 
@@ -47,6 +50,14 @@ class Town:
         self._alike: dict[tuple[str, str], list[str]] = defaultdict(list)
         for row in (*self._chatter, *self._pile_on):
             self._alike[row["topic"], row["kind"]].append(row["text"])
+        self.stance_examples = {
+            topic.name: [
+                Example(plain_words(row["text"]), _STANCES[row["kind"]])
+                for row in self._chatter
+                if row["topic"] == topic.name and row["kind"] in _STANCES
+            ]
+            for topic in TOPICS
+        }
         self._conversations = {topic: number for number, (topic, _) in enumerate(self._alike)}
 
     def posts_until(self, moment: datetime) -> Iterator[Post]:

@@ -1,7 +1,8 @@
 """Labels given to single posts. They are kept apart from the posts, so scoring again cannot erase them."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Annotated, Final, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
@@ -79,6 +80,9 @@ class Review(BaseModel):
             *(Answer(STANCE.name, target, label, self.reviewer) for target, label in self.stance.items()),
         ]
 
+    def label_for(self, task: str, target: str | None) -> str | None:
+        return next((one.label for one in self.answers if (one.task, one.target) == (task, target)), None)
+
 
 def reviews(state: State, reviewer: Reviewer = "person") -> Shelf[Review]:
     """By post key, whichever runs hold the post. A model's are apart, so they never replace a person's."""
@@ -111,21 +115,36 @@ def best_answers(state: State) -> dict[str, list[Answer]]:
     return {key: list(answers.values()) for key, answers in found.items()}
 
 
+def withdraw_answers(state: State, task: str, target: str | None) -> None:
+    """Take a task of the user's own, or one target, out of every review."""
+
+    def without(read: Review, newer: Review | None = None) -> Review:
+        review = newer or read
+        field, name = ("stance", target) if target else ("labels", task)
+        kept = {key: label for key, label in getattr(review, field).items() if key != name}
+        return review.model_copy(update={field: kept})
+
+    for shelf in (reviews(state, "model"), reviews(state, "person")):
+        for key, review in shelf.all().items():
+            if without(review) != review and not shelf.update(key, partial(without, review)).answers:
+                shelf.remove(key)
+
+
+def with_own_texts(store: Store, judged: Iterable[Review]) -> Iterator[tuple[Review, str]]:
+    """Leaves out the reviews of posts that are no longer stored."""
+    by_run: dict[str, list[Review]] = defaultdict(list)
+    for review in judged:
+        by_run[review.run].append(review)
+    for run, of_run in by_run.items():
+        for start in range(0, len(of_run), _KEYS_AT_ONCE):
+            batch = of_run[start : start + _KEYS_AT_ONCE]
+            keys = [review.key for review in batch]
+            records = store.get(keys) | (store.get(keys, run) if run != LIVE else {})
+            yield from ((one, records[one.key].post.own_text) for one in batch if one.key in records)
+
+
 def training_rows(store: Store) -> Iterator[dict[str, str]]:
     """`{"text", "task", "label"}` for each person's label on a stored post, with `"target"` for a stance."""
-    by_run: dict[str, list[Review]] = defaultdict(list)
-    for review in reviews(store.state).all().values():
-        by_run[review.run].append(review)
-    for run, judged in by_run.items():
-        for start in range(0, len(judged), _KEYS_AT_ONCE):
-            batch = judged[start : start + _KEYS_AT_ONCE]
-            keys = [review.key for review in batch]
-            records = store.get(keys) | store.get(keys, run)
-            for review in batch:
-                if record := records.get(review.key):
-                    yield from _rows_of(review, record.post.own_text)
-
-
-def _rows_of(review: Review, text: str) -> Iterator[dict[str, str]]:
-    for task, target, label, _ in review.answers:
-        yield {"text": text, "task": task, **({"target": target} if target else {}), "label": label}
+    for review, text in with_own_texts(store, reviews(store.state).all().values()):
+        for task, target, label, _ in review.answers:
+            yield {"text": text, "task": task, **({"target": target} if target else {}), "label": label}

@@ -38,6 +38,9 @@ class Subject(NamedTuple):
     def key(self) -> str:
         return digest(self)
 
+    def __str__(self) -> str:
+        return f"{self.task} toward {self.target}" if self.target else self.task
+
 
 class Checkpoint(BaseModel):
     """How a head did on examples that it had not seen, by cross-validation."""
@@ -57,6 +60,7 @@ class Lesson(BaseModel):
     by_person: dict[str, int] = {}  # examples by label, from reviews and files
     by_model: dict[str, int] = {}  # model-labelled examples that no person has judged
     drawn_at_random: int = 0  # the examples that tell how common each label really is
+    unanswered: list[str] = []  # keys of the posts that the language model gave no label
     in_use: bool = False  # posts get its labels. For stance: the target is taught
     history: list[Checkpoint] = []  # oldest first
     learned_at: Moment | None = None

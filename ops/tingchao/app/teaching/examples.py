@@ -1,0 +1,97 @@
+"""What heads learn from: reviews of stored posts, and rows from files, which are kept with their text."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from pydantic import BaseModel
+
+from tingchao.core.filter import Filter
+from tingchao.core.record import LIVE
+from tingchao.core.reviews import Review, reviews, with_own_texts
+from tingchao.core.runs import runs
+from tingchao.core.state import Shelf, State
+from tingchao.core.store import Store
+from tingchao.core.tasks import BUILT_IN, Task
+from tingchao.core.teaching import Subject, digest
+from tingchao.models.analyzer import readable
+
+# Posts that were picked by these are no fair sample of the labels in the traffic.
+_SELECTIVE = frozenset({"search", "ids", "label", *BUILT_IN})
+
+
+class Example(NamedTuple):
+    text: str  # as models read it
+    label: str
+    by_person: bool = True
+    drawn: bool = False  # at random from the traffic
+
+
+class FiledText(BaseModel):
+    text: str
+    labels: tuple[str, ...]  # one for each row that had this text
+
+
+def filed_texts(state: State) -> Shelf[FiledText]:
+    """By `<subject's key>/<digest of the text>`."""
+    return Shelf(state, "examples", FiledText)
+
+
+def as_filed(subject: Subject, examples: Iterable[Example]) -> dict[str, FiledText]:
+    labels = defaultdict(list)
+    for example in examples:
+        labels[example.text].append(example.label)
+    return {
+        f"{subject.key}/{digest(text)}": FiledText(text=text, labels=tuple(given))
+        for text, given in labels.items()
+    }
+
+
+def reviews_for(state: State, subject: Subject) -> tuple[dict[str, Review], dict[str, Review]]:
+    """People's and the language model's, by post key."""
+    by_person, by_model = (
+        {key: review for key, review in shelf.all().items() if review.label_for(*subject)}
+        for shelf in (reviews(state, "person"), reviews(state, "model"))
+    )
+    return by_person, by_model
+
+
+def examples_of(store: Store, subject: Subject, task: Task) -> list[Example]:
+    """Sorted. The language model's label counts only for a text that no person has labelled."""
+    filed = filed_texts(store.state).all(f"{subject.key}/").values()
+    found = [Example(one.text, label) for one in filed for label in one.labels]
+    by_person, by_model = reviews_for(store.state, subject)
+    drawn = {review.key for review in (*by_person.values(), *by_model.values()) if _tells_the_mix(review)}
+    found += [
+        Example(
+            readable(text), review.label_for(*subject) or "", review.reviewer == "person", review.key in drawn
+        )
+        for review, text in with_own_texts(store, (by_model | by_person).values())
+    ]
+    judged = {example.text for example in found if example.by_person}
+    labels = set(task.label_names)
+    return sorted(
+        one for one in found if one.text and one.label in labels and (one.by_person or one.text not in judged)
+    )
+
+
+def forget_copies(store: Store, where: Filter) -> None:
+    """Remove the rows from files that repeat the text of a matching post. Call it before deleting those."""
+    store.refresh()
+    matching = [one for run in (LIVE, *runs(store.state).all()) if store.span(one := where.but(run=run))]
+    names = _names_by_text(filed_texts(store.state).all()) if matching else {}
+    for one in matching if names else ():
+        for record in store.scan(one):
+            for name in names.pop(readable(record.post.own_text), ()):
+                filed_texts(store.state).remove(name)
+
+
+def _names_by_text(filed: Mapping[str, FiledText]) -> dict[str, list[str]]:
+    names = defaultdict(list)
+    for name, one in filed.items():
+        names[one.text].append(name)
+    return names
+
+
+def _tells_the_mix(review: Review) -> bool:
+    return review.drawn_from is not None and not any(getattr(review.drawn_from, name) for name in _SELECTIVE)

@@ -26,10 +26,11 @@ from tingchao.alerts.evaluator import Evaluator
 from tingchao.alerts.settings import AlertSettings
 from tingchao.alerts.timeline import moment
 from tingchao.cli.terminal import print_table
-from tingchao.core.analysis import ABUSIVE, Analysis, Prediction
+from tingchao.core.analysis import Analysis, Prediction
 from tingchao.core.post import Post
 from tingchao.core.record import Record
 from tingchao.core.store import Mark
+from tingchao.core.tasks import BULLYING
 from tingchao.store.sqlite import SqliteStore
 
 Page = tuple[float, str]  # when, and about which scene
@@ -110,7 +111,9 @@ def backlog_pages(scene: Scene, flags: Mapping[str, str], arrives_at: float) -> 
 def elastalert_scores(python: Path, scenes: Sequence[Scene], marks: Sequence[Mark]) -> dict[str, Score]:
     """Its queries look back minutes, so it never sees a backlog either."""
     events = [
-        (m.at, m.conversation or m.topics[0], m.labels["bullying"] in ABUSIVE) for m in marks if m.labels
+        (m.at, m.conversation or m.topics[0], m.labels[BULLYING.name] in BULLYING.flagged)
+        for m in marks
+        if m.labels
     ]
     command = [python, Path(__file__).with_name("alerts_elastalert.py")]
     output = subprocess.run(command, input=json.dumps(events), stdout=subprocess.PIPE, text=True, check=True)

@@ -14,11 +14,12 @@ from contextlib import closing
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from tingchao.core.analysis import LABELS, Analysis, Prediction, Stance, Task
+from tingchao.core.analysis import Analysis, Prediction, Stance
 from tingchao.core.clock import BEIJING, now
 from tingchao.core.post import Post
 from tingchao.core.record import Record
 from tingchao.core.store import Store
+from tingchao.core.tasks import BUILT_IN, CATEGORY, STANCE, Task
 from tingchao.store.facts import in_chunks
 
 
@@ -38,8 +39,10 @@ _REMARKS = _words(
     "这次真的太突然了 还是再等等官方消息吧 对普通人影响不小 比去年好多了 细节还没有公布 大家冷静一点"
     " 根本没人问过我们 支持这个决定 希望能给个说法 OK啦没什么大事 排队排了2个小时 评论区比新闻还热闹"
 )
-_SHARES: dict[Task, tuple[float, ...]] = {
+_SHARES: dict[str, tuple[float, ...]] = {
     "bullying": (1.5, 3.5, 95),
+    "danger": (0.2, 0.1, 99.7),
+    "emotion": (20, 8, 4, 25, 5, 38),
     "ethics": (6, 8, 3, 83),
     "category": (3, 2, 2, 3, 1, 1, 3, 2, 5),
     "stance": (3, 4, 3),
@@ -53,7 +56,7 @@ def invented_records(
     """Oldest first, busier by day than by night, with a few huge topics and conversations and many small."""
     chance = random.Random(seed)
     end = (until or now()).timestamp()
-    predictions = {task: _predictions(task, chance) for task in LABELS}
+    predictions = {name: _predictions(task, chance) for name, task in BUILT_IN.items()}
     threads: list[tuple[str, tuple[str, ...]]] = []
     for number in range(count):
         even = end - days * 86_400 * (1 - number / count)
@@ -85,12 +88,17 @@ def invented_records(
             yield Record(post)
             continue
         drawn = {task: chance.choice(options) for task, options in predictions.items()}
-        stance = drawn["stance"]
+        stance = drawn.pop(STANCE.name)
+        if chance.random() >= 0.4:  # too short to have one
+            del drawn[CATEGORY.name]
         analysis = Analysis(
             "invented",
-            {"bullying": drawn["bullying"], "ethics": drawn["ethics"]}
-            | ({"category": drawn["category"]} if chance.random() < 0.4 else {}),
-            tuple(Stance(topic, stance.label, stance.scores) for topic in thread_topics if topic in TARGETS),
+            drawn,
+            tuple(
+                Stance(topic, stance.label, stance.scores, taught=True)
+                for topic in thread_topics
+                if topic in TARGETS
+            ),
         )
         yield Record(post, analysis, at)
 
@@ -128,8 +136,8 @@ def _text(chance: random.Random) -> str:
 
 def _predictions(task: Task, chance: random.Random) -> list[Prediction]:
     found = []
-    for label in chance.choices(LABELS[task], _SHARES[task], k=5000):
-        weights = {name: chance.random() ** 3 + (name == label) for name in LABELS[task]}
+    for label in chance.choices(task.label_names, _SHARES[task.name], k=5000):
+        weights = {name: chance.random() ** 3 + (name == label) for name in task.label_names}
         total = sum(weights.values())
         found.append(Prediction(label, {name: round(weight / total, 4) for name, weight in weights.items()}))
     return found

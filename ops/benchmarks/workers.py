@@ -30,10 +30,11 @@ from tingchao.app.jobs import analysis_jobs
 from tingchao.app.settings import Settings
 from tingchao.app.supervisor import supervise
 from tingchao.cli.terminal import print_table
-from tingchao.core.analysis import LABELS, Analysis, Passage, Prediction, Task
+from tingchao.core.analysis import Analysis, Passage, Prediction
 from tingchao.core.clock import now
 from tingchao.core.filter import Filter
 from tingchao.core.post import Post
+from tingchao.core.tasks import BUILT_IN
 from tingchao.store.elastic import ElasticStore
 
 TICK_SECONDS = 0.05
@@ -47,13 +48,12 @@ class IdleAnalyzer:
     version = "idle"
 
     def analyze(self, passages: Sequence[Passage]) -> list[Analysis]:
-        def undecided(task: Task) -> Prediction:
-            return Prediction("none", dict.fromkeys(LABELS[task], 0.25))
-
-        return [
-            Analysis(self.version, {"bullying": undecided("bullying"), "ethics": undecided("ethics")})
-            for _ in passages
-        ]
+        undecided = {
+            name: Prediction(task.label_names[-1], dict.fromkeys(task.label_names, 0.25))
+            for name, task in BUILT_IN.items()
+            if not task.takes_target
+        }
+        return [Analysis(self.version, dict(undecided)) for _ in passages]
 
 
 def work(settings: Settings, idle: bool, core: int | None) -> None:

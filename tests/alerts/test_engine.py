@@ -174,13 +174,18 @@ def test_a_burst_of_volume_fires_and_does_not_swallow_a_pile_on_within_it():
     assert [incident.rule for incident in incidents_in(records, rules)] == ["busy", "bullying-spike"]
 
 
-def test_a_stance_shift_needs_a_stance_to_shift_from():
+def test_a_stance_shift_needs_a_taught_stance_to_shift_from():
     rules = [Rule(name="turn", kind="stance-shift")]
-    before = talk(-300, 0, stance={"搬迁": "favor"}) + talk(-300, 0, rate=0.5, stance={"搬迁": "against"})
-    after = talk(0, 10, rate=4, stance={"搬迁": "against"})
 
+    def turn(taught):
+        favor, against = ({"stance": {"搬迁": side}, "taught": taught} for side in ("favor", "against"))
+        return talk(-300, 0, **favor) + talk(-300, 0, rate=0.5, **against), talk(0, 10, rate=4, **against)
+
+    before, after = turn(["搬迁"])
     assert names(incidents_in(before + after, rules)) == [("turn", "搬迁")]
     assert incidents_in(after, rules) == []
+    before, after = turn([])
+    assert incidents_in(before + after, rules) == []
 
 
 episodes = st.lists(

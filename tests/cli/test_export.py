@@ -10,20 +10,34 @@ from python_calamine import CalamineWorkbook
 from tests.factories import make_record
 from tingchao.cli.terminal import destination
 from tingchao.core.filter import Filter
+from tingchao.core.tasks import add_task, describe_task
 from tingchao.dashboard import export
 from tingchao.store.sqlite import SqliteStore
 
 TEXTS = ["=1+1", "@用户 你好", "-_-", "'=撇号", '引号"和,逗号', "<r>像是标记&</r>", "666"]
 IDS = [str(5900010140006915 + n) for n in range(len(TEXTS))]
+# Named like a column that holds the post, and like one that an import would take for a topic.
+TEXT, THEME = describe_task("text", ["=是", "否"]), describe_task("topic", ["甲", "乙"])
+RESULTS = {
+    "emotion": "angry",
+    "danger": "threat",
+    "labels": {TEXT: "=是", THEME: "乙"},
+    "stance": {"搬迁": "favor", "涨价": "none"},
+    "taught": ["搬迁"],
+}
 
 
 @pytest.fixture
 def stored(home):
     home.mkdir()
     with closing(SqliteStore(home / "store.db")) as store:
+        add_task(store.state, TEXT)
+        add_task(store.state, THEME)
         store.upsert(
             [
-                make_record(id, text=text, topics=("=甲;乙", "丙"), conversation=id, voice="a-voice")
+                make_record(
+                    id, text=text, topics=("=甲;乙", "丙"), conversation=id, voice="a-voice", **RESULTS
+                )
                 for id, text in zip(IDS, TEXTS, strict=True)
             ]
         )
@@ -43,6 +57,13 @@ def test_csv_opens_in_excel_with_whole_ids_and_no_formula(stored):
     rows = list(csv.reader(io.StringIO(content, newline="")))[1:]
     assert [row[0] for row in rows] == [f"{id}\t" for id in IDS]
     assert not [cell for row in rows for cell in row if cell.startswith(tuple("=+-@\t"))]
+
+
+def test_every_task_has_a_column_after_those_of_the_first_release(stored):
+    row = next(csv.DictReader(io.StringIO(exported(stored, "csv").read().decode(), newline="")))
+    assert list(row)[28:34] == ["model", "taught", "danger", "emotion", "labels.text", "labels.topic"]
+    assert list(row.values())[29:34] == ["搬迁", "threat", "angry", "'=是", "乙"]
+    assert (row["text"], row["emotion_angry"]) == ("'=1+1", "0.9")
 
 
 def test_a_workbook_holds_text_as_text_and_goes_on_to_further_sheets(stored, monkeypatch):
@@ -74,9 +95,21 @@ def test_filters_apply_and_no_voice_leaves(stored, tingchao):
     assert "a-voice" not in output
 
 
+def test_any_task_is_a_filter(stored, tingchao):
+    stored.upsert([make_record("1", emotion="angry", labels={THEME: "甲"})])
+    found = tingchao("export", "--emotion", "any", "--label", "topic=甲", "--label", "bullying=none").stdout
+    assert json.loads(found)["labels"]["topic"]["label"] == "甲"
+    assert len(tingchao("export", "--danger", "threat", "--taught").stdout.splitlines()) == len(IDS)
+
+
 @pytest.mark.parametrize(
     ("option", "value", "cause"),
-    [("--run", "typo", "no run named"), ("--bullying", "rude", "not one of"), ("--since", "soon", "since")],
+    [
+        ("--run", "typo", "no run named"),
+        ("--bullying", "rude", "not one of"),
+        ("--since", "soon", "since"),
+        ("--label", "退款=是", "no task named"),
+    ],
 )
 def test_a_wrong_option_is_named(tingchao, option, value, cause):
     failed = tingchao("export", option, value, check=False)

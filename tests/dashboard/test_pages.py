@@ -18,7 +18,7 @@ from tingchao.core.analysis import LABELS
 from tingchao.core.errors import Outage
 from tingchao.core.health import Condition
 from tingchao.core.incident import Status, list_incidents
-from tingchao.core.rules import DEFAULT_RULES, GroupBy, Kind, Label
+from tingchao.core.rules import DEFAULT_RULES, GroupBy, Kind
 from tingchao.core.runs import Run, runs
 from tingchao.dashboard.language import language
 from tingchao.dashboard.page import NAVIGATION
@@ -170,6 +170,6 @@ def test_every_sentence_has_its_chinese_with_the_same_figures():
 
 
 def test_everything_that_the_core_can_say_has_a_name():
-    kinds = {"status": Status, "kind": Kind, "grouping": GroupBy, "counted": Label, "condition": Condition}
+    kinds = {"status": Status, "kind": Kind, "grouping": GroupBy, "condition": Condition}
     for kind, keys in (LABELS | {kind: get_args(keys) for kind, keys in kinds.items()}).items():
         assert all(language("zh").name(kind, key) != language("en").name(kind, key) for key in keys)

@@ -9,6 +9,7 @@ import pytest
 
 from tests.factories import free_port
 from tingchao.core.errors import Outage, TingchaoError
+from tingchao.core.tasks import BUILT_IN
 from tingchao.dashboard.kibana.install import install_dashboard
 from tingchao.dashboard.kibana.objects import ndjson
 from tingchao.dashboard.kibana.settings import KibanaSettings
@@ -39,13 +40,15 @@ def kibana():
 
 def test_the_objects_are_uploaded_to_replace_any_older_ones(kibana):
     kibana.answer = (200, {"success": True, "successCount": 6})
-    address = install_dashboard(KibanaSettings(url=f"{kibana.url}/s/team/", api_key="a2V5"), "watch")
+    address = install_dashboard(
+        KibanaSettings(url=f"{kibana.url}/s/team/", api_key="a2V5"), "watch", BUILT_IN.values()
+    )
     path, headers, (file,) = kibana.received
     assert path == "/s/team/api/saved_objects/_import?overwrite=true"
     assert (headers["kbn-xsrf"], headers["authorization"]) == ("true", "ApiKey a2V5")
     assert file.get_param("name", header="content-disposition") == "file"
     assert file.get_filename().endswith(".ndjson")
-    assert file.get_payload(decode=True).decode() == ndjson("watch")
+    assert file.get_payload(decode=True).decode() == ndjson("watch", BUILT_IN.values())
     assert address == f"{kibana.url}/s/team/app/dashboards#/view/watch-public-opinion"
 
 
@@ -67,11 +70,13 @@ MISSING = {
 def test_a_failure_names_its_cause_and_no_secret(kibana, answer, kind, cause):
     kibana.answer = answer
     with pytest.raises(kind, match=cause) as raised:
-        install_dashboard(KibanaSettings(url=kibana.url, username="elastic", password="hunter2"), "watch")
+        install_dashboard(
+            KibanaSettings(url=kibana.url, username="elastic", password="hunter2"), "watch", BUILT_IN.values()
+        )
     assert raised.type is kind
     assert "hunter2" not in str(raised.value)
 
 
 def test_a_kibana_that_is_not_listening_yet_is_an_outage():
     with pytest.raises(Outage, match="does not answer"):
-        install_dashboard(KibanaSettings(url=f"http://127.0.0.1:{free_port()}"), "watch")
+        install_dashboard(KibanaSettings(url=f"http://127.0.0.1:{free_port()}"), "watch", BUILT_IN.values())

@@ -11,16 +11,20 @@ from tests.factories import NOON, make_record
 from tingchao.core.claims import Verdict, verdicts
 from tingchao.core.incident import Incident, incidents
 from tingchao.core.measurement import Group, Measurement
+from tingchao.core.tasks import BUILT_IN, describe_task
 from tingchao.dashboard.kibana.objects import ndjson
 from tingchao.store.elastic.indices import FIELDS
 
 TYPES_FOR = {"terms": {"keyword"}, "date_histogram": {"date"}, "average": {"byte", "long", "float"}}
+# The second is named like a panel that is always there, but for its letter case.
+REFUND, ODD = describe_task("退款", ["是", "否"]), describe_task("posts", ["a,b", ".*"])
 
 
 class Export:
-    def __init__(self, prefix):
+    def __init__(self, prefix, tasks):
         self.objects = {
-            (saved["type"], saved["id"]): saved for saved in map(json.loads, ndjson(prefix).splitlines())
+            (saved["type"], saved["id"]): saved
+            for saved in map(json.loads, ndjson(prefix, tasks).splitlines())
         }
         self.dashboard = self.objects["dashboard", f"{prefix}-public-opinion"]
         self.panels = json.loads(self.dashboard["attributes"]["panelsJSON"])
@@ -69,7 +73,7 @@ def type_of(view, field):
 
 @pytest.fixture
 def export(prefix):
-    return Export(prefix)
+    return Export(prefix, [*BUILT_IN.values(), REFUND, ODD])
 
 
 def test_every_reference_resolves(export):
@@ -128,8 +132,18 @@ def fill(store, run):
                 topics=("夜市",),
                 conversation="9",
                 stance={"甲": "favor", "乙": "against"},
+                taught=["甲", "乙"],
+                danger="threat",
+                labels={REFUND: "是", ODD: "a,b"},
             ),
-            make_record(2, ethics="moral", category="sports", topics=("夜市",), stance={"甲": "favor"}),
+            make_record(
+                2,
+                ethics="moral",
+                category="sports",
+                topics=("夜市",),
+                stance={"甲": "favor"},
+                emotion="happy",
+            ),
             make_record(3, bullying=None, kind="repost", text="转发微博"),
             make_record(4, bullying=None, precision="day"),
         ],
@@ -171,12 +185,8 @@ def aggregation(columns):
         case "average":
             return {"it": {"avg": {"field": field}}}
         case "terms":
-            return {
-                "it": {
-                    "terms": {"field": field, "size": column["params"]["size"]},
-                    "aggs": aggregation(inner),
-                }
-            }
+            limits = {name: value for name, value in column["params"].items() if name in ("size", "include")}
+            return {"it": {"terms": {"field": field, **limits}, "aggs": aggregation(inner)}}
         case "date_histogram":
             return {
                 "it": {"date_histogram": {"field": field, "fixed_interval": "1h"}, "aggs": aggregation(inner)}
@@ -229,8 +239,13 @@ def test_every_panel_shows_the_right_figures_from_the_server(export, search_stor
         "Incidents": [[(1,)]],
         "Volume": [[("post", 2), ("repost", 1)]],
         "Bullying share": [[(0.5,)]],
-        "Ethics": [[("moral", 1), ("none", 1)]],
-        "Stance by target": [[("甲", 2)], [("乙", 1)], []],
+        "Danger": [[("threat", 1)]],
+        "Emotion": [[("happy", 1)]],
+        "退款": [[("退款=是", 1)]],
+        "posts": [[(r"posts=a\,b", 1)]],
+        "Your own labels": [[(r"posts=a\,b", 1), ("退款=是", 1)]],
+        "Conduct reported": [[("moral", 1), ("none", 1)]],
+        "Stance by taught target": [[("甲", 1)], [("乙", 1)], []],
         "Category": [[("sports", 1)]],
         "Top topics": [[("夜市", 2)]],
         "Conversations with most bullying": [[("9", 1)]],

@@ -8,6 +8,7 @@ from tingchao.app.installation import Installation
 from tingchao.app.seeding import seed
 from tingchao.core.errors import TingchaoError
 from tingchao.core.rules import Rule, current_rules, saved_rules
+from tingchao.core.tasks import tasks_in_force
 
 
 def seed_rules(installation: Installation) -> None:
@@ -25,6 +26,8 @@ def rules_in_use(installation: Installation, file: Path | None = None) -> list[R
         tables = tomllib.loads(file.read_text("utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise TingchaoError(f"{file} is not valid TOML in UTF-8: {error}") from error
-    if rules := AlertSettings.model_validate(tables.get("alerts", tables)).rules:
-        return rules
-    raise TingchaoError(f"{file} holds no rule. Start each with [[alerts.rules]].")
+    if not (rules := AlertSettings.model_validate(tables.get("alerts", tables)).rules):
+        raise TingchaoError(f"{file} holds no rule. Start each with [[alerts.rules]].")
+    for rule in rules:
+        rule.check_labels(tasks_in_force(installation.store.state))
+    return rules

@@ -8,6 +8,8 @@ from tingchao.core.filter import Filter
 from tingchao.core.health import source_health
 from tingchao.core.incident import list_incidents
 from tingchao.core.log import Lane
+from tingchao.core.rescoring import rescoring_progress
+from tingchao.core.rules import idle_rules
 from tingchao.core.topics import watched_topics
 
 
@@ -19,6 +21,7 @@ def gather_status(installation: Installation) -> dict[str, Any]:
     span = store.span(Filter())
     tallies = store.tally(Filter())
     sources = [health.as_of(now()) for health in source_health(store.state).all().values()]
+    rescoring = rescoring_progress(store.state)
     return {
         "home": str(installation.settings.home),
         "log": "kafka" if installation.uses_kafka else "sqlite",
@@ -29,6 +32,8 @@ def gather_status(installation: Installation) -> dict[str, Any]:
         "last": span.last if span else None,
         "lag": lag,
         "topics": list(watched_topics(store.state).all()),
+        "rescoring": None if rescoring.is_finished or not span else round(rescoring.share, 3),
+        "idle_rules": idle_rules(store.state),
         "sources": [
             {
                 "name": source.name,

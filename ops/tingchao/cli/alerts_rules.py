@@ -18,7 +18,7 @@ from tingchao.core.clock import in_beijing, now
 from tingchao.core.errors import TingchaoError
 from tingchao.core.filter import Filter
 from tingchao.core.measurement import Group
-from tingchao.core.rules import Rule, find_rule
+from tingchao.core.rules import Rule, find_rule, idle_rules
 from tingchao.core.runs import require_run
 
 InRun = Annotated[str, typer.Option("--run", metavar="NAME", help="Live data, or a replay.")]
@@ -45,13 +45,15 @@ def list_rules(as_json: AsJson = False) -> None:
         )
 
     with Installation() as installation:
-        rules = rules_in_use(installation)
+        rules, idle = rules_in_use(installation), idle_rules(installation.store.state)
     if as_json:
-        print_json({"rules": [rule.model_dump(mode="json") for rule in rules]})
+        print_json({"rules": [rule.model_dump(mode="json") for rule in rules], "idle": idle})
     else:
         print_table(
             ("name", "kind", "settings"), ((rule.name, rule.kind, particulars(rule)) for rule in rules)
         )
+        for reason in idle.values():
+            remark(reason)
 
 
 def why(
@@ -113,12 +115,13 @@ def backtest(
         rules = rules_in_use(installation, file)
         if unknown := set(names or ()) - {rule.name for rule in rules}:
             raise TingchaoError(f"No rule is named {min(unknown)!r}. `tingchao alerts rules` lists them.")
+        idle = {} if file else idle_rules(installation.store.state)
         if names:
             rules = [rule for rule in rules if rule.name in names]
         elif not file:
-            rules = [
-                rule for rule in rules if rule.enabled and not rule.shadow and rule.kind != "source-silent"
-            ]
+            rules = [rule for rule in rules if _pages_on_posts(rule) and rule.name not in idle]
+        for name in sorted(idle.keys() & (names or idle)):
+            remark(idle[name])
         candidates = [[rule.but(**variant) for rule in rules] for variant in variants]
         trials = StoreBacktester(installation.store).backtest(candidates, where.but(run=run))
     if as_json:
@@ -147,6 +150,10 @@ def backtest(
     )
     if not trials[0].real:
         remark("No incident of this period is marked real, so every page counts as false: see `alerts mark`.")
+
+
+def _pages_on_posts(rule: Rule) -> bool:
+    return rule.enabled and not rule.shadow and rule.kind != "source-silent"
 
 
 def _minute(typed: str) -> datetime:

@@ -5,6 +5,7 @@ import typer
 from tingchao.app.doctor import examine
 from tingchao.app.installation import Installation
 from tingchao.cli.terminal import AsJson, print_json, print_table
+from tingchao.core.tasks import tasks_in_force
 from tingchao.dashboard.kibana.install import install_dashboard
 from tingchao.store.elastic import ElasticStore
 
@@ -28,7 +29,8 @@ def setup() -> None:
         else:
             print(f"Store: SQLite in {installation.home}")
         if settings.kibana.url:
-            print(f"Kibana: {install_dashboard(settings.kibana, settings.elasticsearch.prefix)}")
+            tasks = tasks_in_force(store.state).values()
+            print(f"Kibana: {install_dashboard(settings.kibana, settings.elasticsearch.prefix, tasks)}")
 
 
 @commands.command()

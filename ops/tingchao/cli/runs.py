@@ -6,7 +6,7 @@ import typer
 
 from tingchao.app.comparing import compare_runs
 from tingchao.app.installation import Installation
-from tingchao.cli.terminal import AsJson, print_json, print_table, short_time
+from tingchao.cli.terminal import AsJson, plain, print_json, print_table, short_time
 from tingchao.core.runs import delete_run, list_runs
 
 runs = typer.Typer(help="List, compare and delete replays.")
@@ -61,10 +61,11 @@ def compare(
     if as_json:
         print_json({"runs": sides, **shared})
         return
-    figures = [figure for figure in sides[0] if figure not in ("name", "only_here")]
+    counted = (figure for figure in sides[0] if figure not in ("name", "only_here"))
+    figures = [figure for figure in counted if figure == "incidents" or any(side[figure] for side in sides)]
     print_table(("", one, other), ((figure, *(f"{side[figure]:,}" for side in sides)) for figure in figures))
-    print(
-        f"\nIn both: {shared['shared_posts']:,} posts, {shared['relabelled']:,} with another bullying label."
-    )
+    differing = {"bullying": 0} | shared["relabelled_by_task"]
+    others = ", ".join(f"{posts:,} with another {task} label" for task, posts in differing.items())
+    print(plain(f"\nIn both: {shared['shared_posts']:,} posts, {others}."))
     if rows := [(s["name"], i["rule"], i["group"], i["opened_at"]) for s in sides for i in s["only_here"]]:
         print_table(("only in", "rule", "group", "opened"), rows)

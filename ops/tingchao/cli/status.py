@@ -33,6 +33,13 @@ def _describe(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
         yield "Posts", "none yet: add some with `tingchao import FILE`"
     yield "Waiting", ", ".join(f"{count:,} {lane}" for lane, count in facts["lag"].items())
     yield "Watching", ", ".join(facts["topics"]) or "no topics"
+    if facts["rescoring"] is not None:
+        yield (
+            "Rescoring",
+            f"{facts['rescoring']:.0%} of stored posts follow the latest topics and taught labels",
+        )
+    for reason in facts["idle_rules"].values():
+        yield "Rule", reason
     for source in facts["sources"]:
         yield "Source", ": ".join(filter(None, (source["name"], source["condition"], source["cause"])))
     for incident in facts["incidents"]:

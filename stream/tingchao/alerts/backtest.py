@@ -1,7 +1,7 @@
 """Backtests, and why a rule did or did not fire: the engine run over stored scores."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from statistics import median
 
@@ -16,8 +16,9 @@ from tingchao.core.filter import Filter
 from tingchao.core.incident import Incident, list_incidents
 from tingchao.core.measurement import Group, Measurement
 from tingchao.core.record import LIVE
-from tingchao.core.rules import Rule, family_of, find_rule
+from tingchao.core.rules import Rule, find_rule
 from tingchao.core.store import Store
+from tingchao.core.tasks import tasks_in_force
 
 _HOUR = timedelta(hours=1)
 
@@ -29,6 +30,7 @@ class StoreBacktester:
     def backtest(self, candidates: Sequence[Sequence[Rule]], where: Filter) -> list[Trial]:
         # A shadow or disabled rule is tried in order to learn what it would do if it paged.
         candidates = [[rule.but(enabled=True, shadow=False) for rule in rules] for rules in candidates]
+        self._check_labels(rule for rules in candidates for rule in rules)
         self._store.refresh()
         period = stored_period(self._store, where)
         if period is None:
@@ -47,6 +49,7 @@ class StoreBacktester:
         ]
 
     def explain(self, rule: Rule, group: Group, at: datetime, run: str = LIVE) -> Measurement:
+        self._check_labels([rule])
         history = History([rule], sources_as_of(self._store.state, now()) if run == LIVE else {})
         since, until = at.timestamp() - history.depth, at.timestamp() + MINUTE
         history.read(self._store, Filter(run=run), since, until)
@@ -83,6 +86,11 @@ class StoreBacktester:
                 points.append(BandPoint(start, usual, statistics.tolerated_share(usual, rule)))
         return points
 
+    def _check_labels(self, rules: Iterable[Rule]) -> None:
+        tasks = tasks_in_force(self._store.state)
+        for rule in rules:
+            rule.check_labels(tasks)
+
 
 def _steps(every: timedelta) -> range:
     """Enough buckets to cover an hour."""
@@ -96,7 +104,7 @@ def _is_within(incident: Incident, where: Filter) -> bool:
 
 def _of_kinds(marked: list[Incident], rules: Sequence[Rule]) -> list[Incident]:
     """The marked incidents that these kinds of rule could catch: a spike rule cannot see a dead crawler."""
-    return [one for one in marked if family_of(one.why.kind) in {family_of(rule.kind) for rule in rules}]
+    return [one for one in marked if any(one.why.is_like(rule.kind, rule.task) for rule in rules)]
 
 
 def _trial(pages: list[Incident], marked: list[Incident], days: float) -> Trial:

@@ -146,6 +146,8 @@ class PostDetector:
             group=group,
             since=moment(since),
             until=moment(until),
+            task=rule.task,
+            labels=rule.labels,
             posts=counts.posts,
             flagged=counts.flagged,
             voices=len(voices),

@@ -27,7 +27,8 @@ def advance(
 ) -> list[Incident]:
     """The incidents as of `until`, from those as of `since`. Both times are ticks.
 
-    The result does not depend on the steps in which a period is covered.
+    The result does not depend on the steps in which a period is covered. An incident that was not rewound
+    keeps the course that it already has, and its posts open no other.
     """
     # A shadow rule has its incidents to itself, so that it cannot change what pages.
     teams: dict[str | None, tuple[list[Rule], list[Incident]]] = defaultdict(lambda: ([], []))
@@ -78,25 +79,35 @@ class _Engine:
         self._dropped: set[int] = set()
         self._by_group: dict[Group, list[int]] = defaultdict(list)
         self._covered: dict[tuple[str, Group], int] = {}
-        for index, incident in enumerate(self._incidents):
-            for signal in incident.signals:
-                self._index(signal, index)
-            if not incident.resolved_at:
-                self._active.add(index)
+        self._unsettled = history.unsettled
+        self._upcoming = sorted(range(len(self._incidents)), key=lambda i: self._incidents[i].started_at)
 
     def run(self, since: float, until: float) -> list[Incident]:
         due: dict[int, set[tuple[str, Group]]] = defaultdict(set)
         for name, detector in self._detectors.items():
             for at, group in detector.due(since, until):
-                due[int(at // TICK + 1) * TICK].add((name, group))
+                if group not in self._unsettled:
+                    due[int(at // TICK + 1) * TICK].add((name, group))
         minutes = range(int(since // MINUTE + 1) * MINUTE, int(until) + 1, MINUTE)
         for tick in sorted({*due, *minutes}):
+            self._admit(tick)
             if tick in due:
                 self._detect(due[tick], tick)
             if tick % MINUTE == 0:
                 for index in sorted(self._active):
                     self._review(index, tick)
         return [incident for index, incident in enumerate(self._incidents) if index not in self._dropped]
+
+    def _admit(self, at: float) -> None:
+        """A known incident plays no part until shortly before its onset."""
+        while (
+            self._upcoming and self._incidents[self._upcoming[0]].started_at.timestamp() - CALM_WINDOW <= at
+        ):
+            index = self._upcoming.pop(0)
+            for signal in self._incidents[index].signals:
+                self._index(signal, index)
+            if not self._incidents[index].resolved_at:
+                self._active.add(index)
 
     def _detect(self, checks: Iterable[tuple[str, Group]], at: float) -> None:
         found = []
@@ -118,6 +129,8 @@ class _Engine:
                 index = len(self._incidents)
                 self._incidents.append(self._begun(measurement, marks, not_before))
                 self._active.add(index)
+            elif measurement.until < self._incidents[index].raised_at:
+                continue  # that part of its course is already told
             else:
                 self._incidents[index] = self._joined(self._incidents[index], measurement, marks)
             self._index(measurement, index)
@@ -183,7 +196,7 @@ class _Engine:
         named = self._detectors.get(incident.rule)
         if (
             named
-            and named.rule.label == "any" != rule.label
+            and "any" in set(named.rule.labels) - set(rule.labels)
             and self._share_a_subject(incident.why, measurement)
         ):
             window = incident.group, measurement.since.timestamp(), measurement.until.timestamp()
@@ -193,6 +206,8 @@ class _Engine:
 
     def _review(self, index: int, at: float) -> None:
         incident, now = self._incidents[index], moment(at)
+        if now < incident.raised_at:
+            return
         detectors = [
             (self._detectors[s.rule], s.group) for s in incident.signals if s.rule in self._detectors
         ]

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from itertools import filterfalse
 
 from pydantic import BaseModel
 
@@ -13,6 +14,7 @@ from tingchao.alerts.history import History
 from tingchao.alerts.outbox import TRIED_FOR
 from tingchao.alerts.paging import Pager
 from tingchao.alerts.recorder import IncidentRecorder
+from tingchao.alerts.relabelling import Relabelling
 from tingchao.alerts.settings import AlertSettings
 from tingchao.alerts.sources import sources_as_of
 from tingchao.alerts.survey import survey, tick_before
@@ -21,7 +23,7 @@ from tingchao.core.clock import Clock, Moment, now
 from tingchao.core.filter import Filter
 from tingchao.core.incident import Incident
 from tingchao.core.record import LIVE
-from tingchao.core.rules import Rule, active_silences, current_rules
+from tingchao.core.rules import Rule, active_silences, current_rules, idle_rules
 from tingchao.core.state import Shelf
 from tingchao.core.store import Store
 
@@ -58,6 +60,8 @@ class Evaluator:
         self._rules: Sequence[Rule] = ()
         self._history = History(())
         self._evaluated_until = 0.0
+        self._relabelling = Relabelling(store.state)
+        self._idle: dict[str, str] = {}
         # The last evaluator may have died between deciding on a notice and queueing it.
         for incident in self._recorder.incidents.values():
             for index, notice in enumerate(incident.notices):
@@ -77,7 +81,9 @@ class Evaluator:
         )
         since = max(since, horizon)
 
+        self._warn_of_idle_rules()
         self._read([rule for rule in rules.values() if rule.enabled], written, horizon, since, until)
+        self._history.unsettled = self._relabelling.unsettled_topics(at)
         self._history.sources = sources_as_of(self._store.state, at)
         account = advance(self._rules, self._history, self._incidents_as_of(since), since, until)
         account = [self._recorder.with_waves(self._rules, incident, self._history) for incident in account]
@@ -94,15 +100,18 @@ class Evaluator:
         while (hours := self._progress.uncorrected_hours) and time.monotonic() - began < _CORRECTING_SECONDS:
             stretch = [hour for hour in hours if hour < hours[0] + _LONGEST_CORRECTION]
             since, until = stretch[0], min(stretch[-1] + HOUR + _REACH, horizon)
+            known = self._incidents_as_of(since)
             (account,) = survey(
                 self._store,
                 Filter(),
                 [self._rules],
                 (since, until),
                 sources=self._history.sources,
-                known=self._incidents_as_of(since),
+                known=known,
                 finish=partial(self._recorder.with_waves, self._rules),
             )
+            if known != self._incidents_as_of(since):
+                return  # a rescoring began under the survey
             self._recorder.correct(account, moment(since), moment(until))
             self._progress.uncorrected_hours = hours[len(stretch) :]
 
@@ -119,7 +128,7 @@ class Evaluator:
     def _read(
         self, rules: list[Rule], written: list[float], horizon: float, since: float, until: float
     ) -> None:
-        if rules != self._rules:
+        if self._relabelling.calls_for_rereading(self._clock()) or rules != self._rules:
             self._rules, self._history = rules, History(rules)
             self._history.read(self._store, Filter(), horizon - self._history.depth, until)
             return
@@ -131,9 +140,16 @@ class Evaluator:
         self._history.read(self._store, Filter(), max(oldest, min(since, self._evaluated_until)), until)
 
     def _incidents_as_of(self, at: float) -> list[Incident]:
-        return rewind(
-            (one for one in self._recorder.incidents.values() if self._history.reaches(one, at)), moment(at)
-        )
+        """Call it after reading the posts. Those that were found on other labels are not worked out again."""
+        is_sealed = self._relabelling.seal()
+        near = [one for one in self._recorder.incidents.values() if self._history.reaches(one, at)]
+        return [*filter(is_sealed, near), *rewind(filterfalse(is_sealed, near), moment(at))]
+
+    def _warn_of_idle_rules(self) -> None:
+        known, self._idle = self._idle, idle_rules(self._store.state)
+        for name, reason in self._idle.items():
+            if reason != known.get(name):
+                logger.warning("%s", reason)
 
     def _page(self, pager: Pager) -> None:
         # Started together with the crawlers, it would otherwise report the time that they were off.

@@ -1,6 +1,6 @@
 """The engine's input: recent posts as timelines, and the health of sources, read from the store."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from datetime import datetime
 
 from tingchao.alerts.detector import CALM_WINDOW, Detector, PostDetector
@@ -10,9 +10,11 @@ from tingchao.alerts.timeline import HOUR, MINUTE, Timeline, moment
 from tingchao.core.claims import Library, verdicts_between
 from tingchao.core.filter import Filter
 from tingchao.core.incident import Incident
+from tingchao.core.measurement import Group
 from tingchao.core.post import MAX_NAME_LENGTH
 from tingchao.core.rules import Rule
 from tingchao.core.store import Mark, Store
+from tingchao.core.tasks import BUILT_IN, Task, tasks_in_force
 
 READING_STEP = 6 * HOUR  # bounds the memory that a long period takes
 
@@ -20,6 +22,9 @@ READING_STEP = 6 * HOUR  # bounds the memory that a long period takes
 class History:
     def __init__(self, rules: Sequence[Rule], sources: Sources | None = None) -> None:
         self.sources = sources or {}
+        self.unsettled: Set[Group] = (
+            frozenset()
+        )  # their past is still being filled in, so nothing opens on them
         self._timelines = {
             PostSelection.of(rule): Timeline() for rule in rules if rule.kind != "source-silent"
         }
@@ -47,10 +52,11 @@ class History:
         until: float,
         marks: Mapping[Filter, Sequence[Mark]],
         refuted: Mapping[str, str] | None = None,
+        tasks: Mapping[str, Task] = BUILT_IN,
     ) -> None:
         """Replace what is known of [since, until), given the posts that pass each rule's filter."""
         for selection, timeline in self._timelines.items():
-            timeline.replace(since, until, selection.sightings(marks[selection.where], refuted or {}))
+            timeline.replace(since, until, selection.sightings(marks[selection.where], refuted or {}, tasks))
 
     def forget(self, before: float) -> None:
         for timeline in self._timelines.values():
@@ -58,9 +64,9 @@ class History:
 
     def read(self, store: Store, scope: Filter, since: float, until: float) -> bool:
         """Learn [since, until) from the store, and tell if it held a post. `scope` narrows every rule."""
-        found = False
+        found, tasks = False, tasks_in_force(store.state)
         filters = {selection.where for selection in self._timelines}
-        wants_claims = any(selection.subject == "refuted-claim" for selection in self._timelines)
+        wants_claims = any(selection.subject[0] == "refuted-claim" for selection in self._timelines)
         while since < until:
             end = min(until, since + READING_STEP)
             period = scope.but(since=moment(since), until=moment(end), timed=True)
@@ -68,7 +74,7 @@ class History:
             found = found or any(marks.values())
             has_claims = wants_claims and any(marks.values())
             refuted = _refuted(store, scope.run, moment(since), moment(end)) if has_claims else {}
-            self.learn(since, end, marks, refuted)
+            self.learn(since, end, marks, refuted, tasks)
             since = end
         return found
 

@@ -7,14 +7,16 @@ from functools import lru_cache
 
 from tingchao.alerts.detector import CALM_WINDOW
 from tingchao.alerts.history import History
+from tingchao.core.clock import now
 from tingchao.core.incident import Incident, incidents
 from tingchao.core.measurement import Group, Measurement
+from tingchao.core.record import LIVE
 from tingchao.core.rules import Rule
 from tingchao.core.store import Store
 from tingchao.core.waves import find_waves
 
 _POSTS_COMPARED = 1000  # the newest flagged ones of a window
-_NOT_THE_ENGINES = ("id", "run", "notices", "acknowledged_at", "judgement")
+_NOT_THE_ENGINES = ("id", "run", "recorded_at", "notices", "acknowledged_at", "judgement")
 
 
 class IncidentRecorder:
@@ -92,7 +94,8 @@ class IncidentRecorder:
             return found.model_copy(update={field: getattr(theirs, field) for field in _NOT_THE_ENGINES})
 
         if stored is None or keeping(stored) != stored:
-            self.amend(stored or found.model_copy(update={"run": self._run}), keeping)
+            new = {"run": self._run, "recorded_at": now() if self._run == LIVE else None}
+            self.amend(stored or found.model_copy(update=new), keeping)
 
     def _withdraw(self, incident: Incident, at: datetime) -> None:
         """Late posts show that it should not have fired. It is removed unless it was sent or marked."""

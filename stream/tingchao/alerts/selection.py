@@ -1,23 +1,21 @@
 """Which posts a rule counts, in which groups, and which of them it flags."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Self
 
 from tingchao.alerts.timeline import Sighting
-from tingchao.core.analysis import ABUSIVE
 from tingchao.core.filter import Filter
 from tingchao.core.measurement import EVERYTHING, Group
-from tingchao.core.rules import BULLYING_LABELS, GroupBy, Label, Rule
+from tingchao.core.rules import GroupBy, Kind, Rule, family_of
 from tingchao.core.store import Mark
+from tingchao.core.tasks import Task
 
-Subject = Literal["bullying", "ethics", "volume", "stance-shift", "refuted-claim", "source-silent"]
+Subject = tuple[Kind, str | None]  # the family of a rule's kind, and its task
 
 
 def subject_of(rule: Rule) -> Subject:
-    if rule.kind == "spike" or rule.kind == "threshold":
-        return "bullying" if rule.label in BULLYING_LABELS else "ethics"
-    return rule.kind
+    return family_of(rule.kind), rule.task
 
 
 def groups_of(mark: Mark, by: Iterable[GroupBy] = ("topic", "conversation")) -> list[Group]:
@@ -34,34 +32,45 @@ class PostSelection:
 
     subject: Subject
     where: Filter
-    label: Label
+    flagging: Filter
     min_score: float | None
     group_by: tuple[GroupBy, ...]
 
     @classmethod
     def of(cls, rule: Rule) -> Self:
-        return cls(subject_of(rule), rule.where, rule.label, rule.min_score, rule.group_by)
+        return cls(subject_of(rule), rule.where, rule.flagging, rule.min_score, rule.group_by)
 
-    def sightings(self, marks: Iterable[Mark], refuted: Mapping[str, str]) -> Iterator[Sighting]:
+    def sightings(
+        self, marks: Iterable[Mark], refuted: Mapping[str, str], tasks: Mapping[str, Task]
+    ) -> Iterator[Sighting]:
         """`refuted` names, by post key, the refuted claim that a post spreads."""
-        if self.subject == "refuted-claim":
-            if refuted:
-                yield from ((m, [Group("claim", refuted[m.key])], True) for m in marks if m.key in refuted)
-        elif self.subject == "stance-shift":
-            for mark in marks:
-                for stance in mark.stance:
-                    if self.where.target in (None, stance.target):
-                        yield mark, [Group("target", stance.target)], stance.label == self.label
-        else:
-            for mark in marks:
-                # A bare repost adds to the volume, and has no words to be judged by.
-                if mark.labels or self.subject == "volume":
-                    yield mark, [EVERYTHING, *groups_of(mark, self.group_by)], self._flags(mark)
+        kind, task = self.subject
+        if task:
+            labels = self.flagging.wanted_labels(tasks)[task]
+            return (
+                self._stances(marks, labels)
+                if kind == "stance-shift"
+                else self._labelled(marks, task, labels)
+            )
+        if kind == "volume":
+            return ((mark, self._groups(mark), True) for mark in marks)
+        return ((mark, [Group("claim", refuted[mark.key])], True) for mark in marks if mark.key in refuted)
 
-    def _flags(self, mark: Mark) -> bool:
-        if self.subject != "bullying":
-            return self.subject == "volume" or mark.labels.get("ethics") == self.label
-        wanted = ABUSIVE if self.label == "any" else (self.label,)
-        if self.min_score is None:
-            return mark.labels.get("bullying") in wanted
-        return mark.score("bullying", wanted) >= self.min_score
+    def _labelled(self, marks: Iterable[Mark], task: str, labels: Set[str]) -> Iterator[Sighting]:
+        # A post that lacks the task, such as a bare repost, is no part of the share.
+        for mark in marks:
+            if label := mark.labels.get(task):
+                flags = (
+                    label in labels if self.min_score is None else mark.score(task, labels) >= self.min_score
+                )
+                yield mark, self._groups(mark), flags
+
+    def _stances(self, marks: Iterable[Mark], labels: Set[str]) -> Iterator[Sighting]:
+        # The model's guess at a target that nobody taught is too often wrong to page anyone.
+        for mark in marks:
+            for stance in mark.stance:
+                if stance.taught and self.where.target in (None, stance.target):
+                    yield mark, [Group("target", stance.target)], stance.label in labels
+
+    def _groups(self, mark: Mark) -> list[Group]:
+        return [EVERYTHING, *groups_of(mark, self.group_by)]

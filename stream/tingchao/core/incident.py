@@ -10,7 +10,7 @@ from tingchao.core.errors import TingchaoError
 from tingchao.core.filter import Filter
 from tingchao.core.measurement import Group, Measurement
 from tingchao.core.record import LIVE
-from tingchao.core.rules import Silence, family_of
+from tingchao.core.rules import Silence
 from tingchao.core.state import Shelf, State
 
 Status = Literal["pending", "open", "worse", "acknowledged", "resolved"]
@@ -48,6 +48,7 @@ class Incident(BaseModel):
     resolved_at: Moment | None = None
     blind: bool = False  # held open, because one of its sources cannot see
 
+    recorded_at: Moment | None = None  # by the wall clock, for live data
     notices: tuple[Notice, ...] = ()  # none, if it paged no one: shadow, silenced, replayed or found late
     acknowledged_at: Moment | None = None
     judgement: Judgement | None = None
@@ -95,9 +96,10 @@ class Incident(BaseModel):
     def overlaps(self, other: "Incident") -> bool:
         """Whether the same kind of rule fired on a group of both, while both lasted."""
         ends = [incident.resolved_at for incident in (self, other) if incident.resolved_at]
-        theirs = {(family_of(signal.kind), signal.group) for signal in other.signals}
         return all(max(self.started_at, other.started_at) < end for end in ends) and any(
-            (family_of(signal.kind), signal.group) in theirs for signal in self.signals
+            ours.group == theirs.group and ours.is_like(theirs.kind, theirs.task)
+            for ours in self.signals
+            for theirs in other.signals
         )
 
     def is_silenced_by(self, silence: Silence) -> bool:

@@ -5,7 +5,8 @@ from typing import Final, Literal, NamedTuple
 from pydantic import BaseModel, ConfigDict
 
 from tingchao.core.clock import Moment
-from tingchao.core.rules import GroupBy, Kind
+from tingchao.core.rules import GroupBy, Kind, family_of
+from tingchao.core.tasks import BUILT_IN, BULLYING
 
 Language = Literal["en", "zh"]
 
@@ -26,6 +27,8 @@ class Measurement(BaseModel):
     group: Group
     since: Moment
     until: Moment
+    task: str | None = None  # what was flagged, where the rule reads labels. Release 0.1.0 did not note it
+    labels: tuple[str, ...] = ()
     posts: int = 0
     flagged: int = 0
     voices: int = 0  # among the flagged posts
@@ -45,6 +48,10 @@ class Measurement(BaseModel):
     def minutes(self) -> int:
         return max(1, round((self.until - self.since).total_seconds() / 60))
 
+    def is_like(self, kind: Kind, task: str | None) -> bool:
+        """Whether a rule of that kind and task looks for the same trouble."""
+        return family_of(kind) == family_of(self.kind) and (task == self.task or None in (task, self.task))
+
     def describe(self, language: Language = "en") -> str:
         """Such as "46 of 120 flagged in 15 min, usually 4%, 39 voices". It quotes no post."""
         volume, silent = self.kind == "volume", self.kind == "source-silent"
@@ -57,13 +64,25 @@ class Measurement(BaseModel):
         }
         chinese = language == "zh"
         wanted = (_CLAUSES[clause][chinese] for clause, applies in clauses.items() if applies)
-        return ("，" if chinese else ", ").join(clause.format(self) for clause in wanted)
+        flagged_as = self._flagged_as(chinese)
+        return ("，" if chinese else ", ").join(clause.format(self, flagged_as) for clause in wanted)
+
+    def _flagged_as(self, chinese: bool) -> str:
+        """Such as " (Emotion: Angry)". "Flagged" alone means bullying."""
+        if self.task is None or self.task == BULLYING.name:
+            return ""
+        task, labels = self.task, self.labels
+        if known := BUILT_IN.get(task):
+            wanted = {*labels, *(known.flagged if "any" in labels else ())}
+            task = known.title[chinese]
+            labels = tuple(label.title[chinese] for label in known.labels if label.name in wanted)
+        return f"（{task}：{'、'.join(labels)}）" if chinese else f" ({task}: {' or '.join(labels)})"
 
 
 _CLAUSES: Final = {
     "share": (
-        "{0.flagged} of {0.posts} flagged in {0.minutes} min",
-        "{0.minutes} 分钟内 {0.posts} 条中有 {0.flagged} 条被标记",
+        "{0.flagged} of {0.posts} flagged{1} in {0.minutes} min",
+        "{0.minutes} 分钟内 {0.posts} 条中有 {0.flagged} 条被标记{1}",
     ),
     "volume": ("{0.posts} posts in {0.minutes} min", "{0.minutes} 分钟内有 {0.posts} 条"),
     "refuted-claim": (

@@ -1,22 +1,37 @@
 """Alert rules and silences, as the settings file, the store and the dashboard hold them."""
 
 import secrets
+from collections.abc import Mapping
 from datetime import datetime
+from functools import lru_cache
 from typing import Annotated, Any, Final, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
 from tingchao.core.clock import Moment, now
-from tingchao.core.errors import TingchaoError
-from tingchao.core.filter import Filter, Name, RunName
+from tingchao.core.errors import TingchaoError, explain
+from tingchao.core.filter import Filter, Name, RunName, read_labels, spell_label
 from tingchao.core.state import Shelf, State
+from tingchao.core.tasks import BUILT_IN, BULLYING, STANCE, Task, tasks_in_force
+from tingchao.core.teaching import taught_targets
 
 Kind = Literal["spike", "threshold", "volume", "stance-shift", "refuted-claim", "source-silent"]
 GroupBy = Literal["topic", "conversation", "all", "target", "claim", "source"]
-Label = Literal["any", "gender", "other", "moral", "immoral", "illegal", "favor", "against"]
 
-BULLYING_LABELS: Final = ("any", "gender", "other")
-STANCE_LABELS: Final = ("favor", "against")
+_LABEL_KINDS: Final = ("spike", "threshold", "stance-shift")
+
+# The labels that need no task's name before them.
+_TASK_OF: Final = {"any": BULLYING.name} | {
+    label: task.name for task in BUILT_IN.values() for label in task.label_names if label != "none"
+}
 _FIXED_GROUPING: Final = {"stance-shift": "target", "refuted-claim": "claim", "source-silent": "source"}
 
 # Where a kind's defaults differ from those of a spike.
@@ -39,6 +54,26 @@ _Ascending = AfterValidator(lambda values: tuple(sorted(set(values))))
 _Minutes = Annotated[int, Field(ge=1, le=1440)]
 
 
+def _spelled(label: str) -> str:
+    return spell_label(_TASK_OF[label], label) if label in _TASK_OF else label
+
+
+def _of_one_task(label: str) -> str:
+    if len({task for task, _ in read_labels(_spelled(label))}) != 1:
+        raise ValueError("a rule counts the labels of one task, written as NAME=VALUE,VALUE")
+    try:
+        Filter(label=(_spelled(label),))
+    except ValidationError as error:
+        raise ValueError(explain(error).removeprefix("label: ")) from None
+    return label
+
+
+@lru_cache(maxsize=1024)  # the engine asks at every check
+def _task_and_labels(label: str) -> tuple[str, tuple[str, ...]]:
+    tasks, labels = zip(*read_labels(_spelled(label)), strict=True)
+    return tasks[0], labels
+
+
 def family_of(kind: Kind) -> Kind:
     """A spike and a threshold are two tests for the same trouble."""
     return "spike" if kind == "threshold" else kind
@@ -55,8 +90,8 @@ class Rule(BaseModel):
     shadow: bool = False  # records incidents and pages no one
 
     where: Filter = Filter()
-    label: Label = "any"
-    min_score: float | None = Field(default=None, gt=0, le=1)  # flag by bullying score instead of by label
+    label: Annotated[str, AfterValidator(_of_one_task)] = "any"  # a built-in label, or as in a filter
+    min_score: float | None = Field(default=None, gt=0, le=1)  # flag by the labels' summed score instead
     group_by: Annotated[tuple[GroupBy, ...], _OneOrMore, Field(min_length=1)] = ("topic", "conversation")
     window_minutes: Annotated[
         tuple[_Minutes, ...], _OneOrMore, _Ascending, Field(min_length=1, max_length=8)
@@ -88,13 +123,37 @@ class Rule(BaseModel):
         groupings = [fixed] if fixed else ["topic", "conversation", "all"]
         if not set(self.group_by) <= set(groupings):
             raise ValueError(f"a {self.kind} rule groups by {' or '.join(groupings)}")
-        if (self.kind == "stance-shift") != (self.label in STANCE_LABELS):
+        if (self.kind == "stance-shift") != (self.task == STANCE.name):
             raise ValueError("the labels favor and against go with the kind stance-shift, and no others do")
-        if self.min_score is not None and self.label not in BULLYING_LABELS:
-            raise ValueError("min_score goes with a bullying label: any, gender or other")
+        if self.min_score is not None and self.task == STANCE.name:
+            raise ValueError("min_score does not go with a stance")
         if self.where.model_dump(exclude_defaults=True).keys() & {"run", "since", "until"}:
             raise ValueError("a rule's filter names no run and no times")
         return self
+
+    @property
+    def task(self) -> str | None:
+        """None for a kind that reads no labels."""
+        return _task_and_labels(self.label)[0] if self.kind in _LABEL_KINDS else None
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """As they were given, so `any` may be among them."""
+        return _task_and_labels(self.label)[1] if self.task else ()
+
+    @property
+    def flagging(self) -> Filter:
+        """The posts that carry one of its labels: all posts, for a kind that reads none."""
+        return Filter(label=(_spelled(self.label),) if self.task else (), taught=self.task == STANCE.name)
+
+    def check_labels(self, tasks: Mapping[str, Task]) -> None:
+        """Refuses a rule that names a task or label which is not in force."""
+        try:
+            self.flagging.check_labels(tasks)
+            self.where.check_labels(tasks)
+        except TingchaoError as error:
+            remedy = "Teach it, or change or disable the rule."
+            raise TingchaoError(f"The rule {self.name} cannot fire. {error} {remedy}") from None
 
     def but(self, **changes: Any) -> Self:
         """A checked copy with some fields replaced."""
@@ -131,7 +190,25 @@ def find_rule(state: State, name: str) -> Rule:
 
 def save_rule(state: State, rule: Rule) -> None:
     """The evaluator applies it from its next evaluation on."""
+    if rule.enabled:
+        rule.check_labels(tasks_in_force(state))
     saved_rules(state).put(rule.name, rule)
+
+
+def idle_rules(state: State) -> dict[str, str]:
+    """For each enabled rule that waits for something to be taught, a sentence that says what."""
+    tasks, taught = tasks_in_force(state), taught_targets(state)
+    reasons = {}
+    for rule in (rule for rule in current_rules(state).values() if rule.enabled):
+        target = rule.where.target
+        if rule.kind == "stance-shift" and not (target in taught if target else taught):
+            untaught = f"{target!r} is not taught" if target else "no target is taught"
+            reasons[rule.name] = f"The rule {rule.name} cannot fire: {untaught}. See `tingchao teach --help`."
+        try:
+            rule.check_labels(tasks)
+        except TingchaoError as error:
+            reasons[rule.name] = str(error)
+    return reasons
 
 
 class Silence(BaseModel):

@@ -5,9 +5,19 @@ import io
 import re
 from collections.abc import Iterable
 
+from tingchao.core.filter import spell_label
+from tingchao.core.tasks import BUILT_IN
+
 _FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])")
 # Excel keeps 15 digits of a number, drops its leading zeros, and reads 12E3 as one.
 _NUMBER = re.compile(r"\d{12,}|0\d+|\d+[eE]\d+")
+
+
+def column_name(task: str, label: str | None = None) -> str:
+    """Of a task or of one of its labels. The prefix keeps a task named `text` from hiding a field."""
+    if task in BUILT_IN:
+        return f"{task}_{label}" if label else task
+    return f"labels.{spell_label(task, label) if label else task}"
 
 
 def guard_text(text: str) -> str:

@@ -88,6 +88,7 @@ class Store(Protocol):
 
         Give records that were read and then redone. A deleted post stays deleted. A post that has since got
         a fuller text, another topic of its own or a later scoring is left alone, and returned to be redone.
+        It does not count in `hours_written`: new labels on an old post are no news.
         """
 
     def get(self, keys: Sequence[str], run: str = LIVE) -> dict[str, Record]:

@@ -2,8 +2,9 @@
 
 import argparse
 
+from tingchao.core.tasks import BUILT_IN
 from tingchao.dashboard.kibana.objects import ndjson
 
 parser = argparse.ArgumentParser(description="Print the Kibana dashboard as a file to import.")
 parser.add_argument("prefix", nargs="?", default="tingchao", help="of the indices' names")
-print(ndjson(parser.parse_args().prefix), end="")
+print(ndjson(parser.parse_args().prefix, BUILT_IN.values()), end="")

@@ -1,16 +1,19 @@
 """Puts the dashboard into a Kibana, through its saved objects API."""
 
+from collections.abc import Iterable
+
 import httpx
 
 from tingchao.core.errors import Outage, TingchaoError
+from tingchao.core.tasks import Task
 from tingchao.dashboard.kibana.lens import Json
 from tingchao.dashboard.kibana.objects import dashboard_id, ndjson
 from tingchao.dashboard.kibana.settings import KibanaSettings
 
 
-def install_dashboard(settings: KibanaSettings, prefix: str) -> str:
+def install_dashboard(settings: KibanaSettings, prefix: str, tasks: Iterable[Task]) -> str:
     """Returns the dashboard's address. Repeatable. Raises `Outage` while Kibana is starting."""
-    answer = _import(settings, ndjson(prefix))
+    answer = _import(settings, ndjson(prefix, tasks))
     if not answer["success"]:  # reported inside HTTP 200
         faults = (
             f"{fault['type']} {fault['id']}: {fault['error'].get('message') or fault['error']['type']}"

@@ -1,5 +1,6 @@
 """Lens charts in the shape that Kibana 8 exports, which later versions migrate on import."""
 
+from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -58,13 +59,14 @@ def share(label: str, field: str) -> Json:
     return _column(label, "average", field, "number", "ratio", {"emptyAsNull": True, "format": percent})
 
 
-def top(label: str, field: str, size: int = 10) -> Json:
-    params = {
+def top(label: str, field: str, size: int = 10, among: Sequence[str] = ()) -> Json:
+    params: Json = {
         "size": size,
         "orderDirection": "desc",
         "otherBucket": False,
         "missingBucket": False,
         "parentFormat": {"id": "terms"},
+        **({"include": list(among), "includeIsRegex": False} if among else {}),
     }
     return _column(label, "terms", field, "string", "ordinal", params)
 

@@ -1,11 +1,12 @@
 """The saved objects: a data view for each index, the lists of documents, and the dashboard."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Final
 
+from tingchao.core.tasks import Task
 from tingchao.dashboard.kibana.lens import Chart, Json, kql
-from tingchao.dashboard.kibana.panels import ROWS, VIEWS, Panel
+from tingchao.dashboard.kibana.panels import VIEWS, Panel, rows
 
 _GRID_WIDTH: Final = 48
 # Without these Kibana takes an object for a very old one, and damages it by migrating it.
@@ -17,15 +18,15 @@ def dashboard_id(prefix: str) -> str:
     return f"{prefix}-public-opinion"
 
 
-def ndjson(prefix: str) -> str:
+def ndjson(prefix: str, tasks: Iterable[Task]) -> str:
     """A file for Kibana's import. Ids follow from the prefix, so importing again replaces the objects."""
-    return "".join(f"{json.dumps(saved, ensure_ascii=False)}\n" for saved in saved_objects(prefix))
+    return "".join(f"{json.dumps(saved, ensure_ascii=False)}\n" for saved in saved_objects(prefix, tasks))
 
 
-def saved_objects(prefix: str) -> list[Json]:
+def saved_objects(prefix: str, tasks: Iterable[Task]) -> list[Json]:
     objects = [_data_view(f"{prefix}-{view}", time_field) for view, time_field in VIEWS.items()]
     panels, references = [], []
-    for panel, grid in _laid_out():
+    for panel, grid in _laid_out(tasks):
         name, view = grid["i"], f"{prefix}-{panel.view}"
         placed = {"title": panel.title, "panelIndex": name, "gridData": grid}
         if isinstance(panel.content, Chart):
@@ -42,12 +43,12 @@ def saved_objects(prefix: str) -> list[Json]:
     return [*objects, _dashboard(prefix, panels, references)]
 
 
-def _laid_out() -> Iterator[tuple[Panel, Json]]:
+def _laid_out(tasks: Iterable[Task]) -> Iterator[tuple[Panel, Json]]:
     y = 0
-    for height, panels in ROWS:
+    for height, panels in rows(tasks):
         width = _GRID_WIDTH // len(panels)
         for place, panel in enumerate(panels):
-            name = panel.title.lower().replace(" ", "-")
+            name = panel.id or panel.title.lower().replace(" ", "-")
             yield panel, {"i": name, "x": place * width, "y": y, "w": width, "h": height}
         y += height
 
@@ -93,7 +94,7 @@ def _dashboard(prefix: str, panels: list[Json], references: list[Json]) -> Json:
     }
     attributes = {
         "title": f"Public opinion ({prefix})",
-        "description": "Volume, bullying, ethics, stance, category, incidents and claims.",
+        "description": "Volume, every label, taught stances, incidents and claims.",
         "version": 1,
         "timeRestore": True,
         "timeFrom": "now-24h",

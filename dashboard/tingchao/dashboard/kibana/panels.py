@@ -1,7 +1,11 @@
 """What the dashboard shows, row by row."""
 
+from collections.abc import Iterable
 from typing import Final, NamedTuple
 
+from tingchao.core.filter import spell_label
+from tingchao.core.tasks import BUILT_IN, BULLYING, STANCE, Task
+from tingchao.core.teaching import digest
 from tingchao.dashboard.kibana.lens import (
     Chart,
     Series,
@@ -24,6 +28,7 @@ class Panel(NamedTuple):
     view: str
     content: Chart | tuple[str, ...]  # a chart, or the columns of a list of documents
     query: str = ""
+    id: str = ""  # where the title is a user's, and so cannot serve as one
 
 
 class Row(NamedTuple):
@@ -36,13 +41,10 @@ _BULLYING_SHARE = share("Bullying share of scored posts", "abusive")
 _TIMED = "timed: true"  # a post of which only the day is known would show as a spike at midnight
 _RAISED = "shadow: false and opened_at: *"
 _SPREADING = "verdict: refuted and role: spreads"  # a post that debunks a claim does not spread it
-_STANCE_COLORS = {"favor": "#209280", "against": "#cc5642", "none": "#98a2b3"}
-_STANCES = [
-    Series(top("Target", f"stance.{label}", 20), count(label), color=color)
-    for label, color in _STANCE_COLORS.items()
-]
+_PANELS_A_ROW = 3
+_MOST_SLICES = 6
 
-ROWS: Final = (
+_TOTALS: Final = (
     Row(
         6,
         (
@@ -61,14 +63,8 @@ ROWS: Final = (
             Panel("Bullying share", "posts", xy("line", Series(over_time(), _BULLYING_SHARE)), _TIMED),
         ),
     ),
-    Row(
-        13,
-        (
-            Panel("Ethics", "posts", donut(top("Ethics", "ethics"), _POSTS)),
-            Panel("Stance by target", "posts", xy("bar_horizontal_stacked", *_STANCES)),
-            Panel("Category", "posts", xy("bar_horizontal", Series(top("Category", "category"), _POSTS))),
-        ),
-    ),
+)
+_DETAILS: Final = (
     Row(
         13,
         (
@@ -116,3 +112,32 @@ ROWS: Final = (
     ),
     Row(20, (Panel("Latest posts", "posts", ("text", "topics", "bullying", "ethics", "likes", "link")),)),
 )
+
+
+def rows(tasks: Iterable[Task]) -> list[Row]:
+    """Bullying is among the totals. Every other task has a panel of its own."""
+    panels = [_panel_of(task) for task in tasks if task != BULLYING]
+    # It needs no descriptions, so it also shows what is taught after the dashboard was installed.
+    panels.append(
+        Panel("Your own labels", "posts", xy("bar_horizontal", Series(top("Label", "labels", 20), _POSTS)))
+    )
+    starts = range(0, len(panels), _PANELS_A_ROW)
+    return [*_TOTALS, *(Row(13, tuple(panels[at : at + _PANELS_A_ROW])) for at in starts), *_DETAILS]
+
+
+def _panel_of(task: Task) -> Panel:
+    if task == STANCE:
+        sides = (
+            Series(
+                top("Target", f"taught_stance.{label.name}", 20), count(label.title.en), color=label.colour
+            )
+            for label in task.labels
+        )
+        return Panel("Stance by taught target", "posts", xy("bar_horizontal_stacked", *sides))
+    title, size = task.title.en, len(task.labels)
+    if task.name in BUILT_IN:
+        labels = top(title, task.name, size)
+    else:
+        labels = top(title, "labels", size, [spell_label(task.name, label) for label in task.label_names])
+    chart = donut(labels, _POSTS) if size <= _MOST_SLICES else xy("bar_horizontal", Series(labels, _POSTS))
+    return Panel(title, "posts", chart, id=f"task-{digest(task.name)}")

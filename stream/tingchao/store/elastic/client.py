@@ -112,11 +112,13 @@ class Client:
                 return
             body = {**body, "search_after": hits[-1]["sort"]}
 
-    def fetch(self, index: str, ids: Sequence[str], field: str) -> list[Json]:
-        """The documents that exist, with one field. Sees writes that a search does not see yet."""
+    def fetch(self, index: str, ids: Sequence[str], fields: str) -> list[Json]:
+        """The documents that exist, with some fields. Sees writes that a search does not see yet."""
         deadline = time.monotonic() + self._timeout
         while True:
-            documents = self.request("POST", f"/{index}/_mget?_source_includes={field}", {"ids": ids})["docs"]
+            documents = self.request("POST", f"/{index}/_mget?_source_includes={fields}", {"ids": ids})[
+                "docs"
+            ]
             # A document that could not be read must not be taken for an absent one.
             error = next((document["error"] for document in documents if "error" in document), None)
             if error is None:

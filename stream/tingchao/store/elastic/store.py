@@ -21,6 +21,7 @@ from tingchao.store.facts import MAX_PAGE_END, changes, in_chunks, revisions
 from tingchao.store.settings import ElasticsearchSettings
 
 _CREATED = 201
+_FETCHED = "record,internal.written_at"
 
 
 class ElasticStore:
@@ -58,7 +59,7 @@ class ElasticStore:
         new = 0
         while records:  # those that another process wrote in between go round again
             stored, documents = self._fetch([record.post.key for record in records], run)
-            statuses = self._write(changes(stored, records), documents, run)
+            statuses = self._write(changes(stored, records), documents, run, time.time())
             new += sum(status == _CREATED for status in statuses.values())
             records = [record for record in records if statuses.get(record.post.key) == CONFLICT]
         return new
@@ -69,7 +70,7 @@ class ElasticStore:
             stored, documents = self._fetch([record.post.key for record in records], run)
             changed, overtaken = revisions(stored, records)
             outdated += overtaken
-            statuses = self._write(changed, documents, run)
+            statuses = self._write(changed, documents, run, None)
             records = [record for record in records if statuses.get(record.post.key) == CONFLICT]
         return outdated
 
@@ -164,20 +165,23 @@ class ElasticStore:
         """The records, and the documents that they were read from. Both by key."""
         records, documents = {}, {}
         for chunk in in_chunks(keys):
-            found = self._client.fetch(self._posts, [document_id(run, key) for key in chunk], "record")
+            found = self._client.fetch(self._posts, [document_id(run, key) for key in chunk], _FETCHED)
             for record, document in zip(self._documents.records(found), found, strict=True):
                 records[record.post.key], documents[record.post.key] = record, document
         return records, documents
 
-    def _write(self, records: Mapping[str, Record], read: Mapping[str, Json], run: str) -> dict[str, int]:
-        """The status of each write, which conflicts unless the document is still as it was read."""
-        written_at = time.time()
-        actions = [
-            conditional_write(
-                document_id(run, key), self._documents.source(record, run, written_at), read.get(key)
-            )
-            for key, record in records.items()
-        ]
+    def _write(
+        self, records: Mapping[str, Record], read: Mapping[str, Json], run: str, written_at: float | None
+    ) -> dict[str, int]:
+        """The status of each write, which conflicts unless the document is still as it was read.
+
+        With no `written_at`, each document keeps its own.
+        """
+        actions = []
+        for key, record in records.items():
+            at = written_at or read[key]["_source"]["internal"]["written_at"]
+            source = self._documents.source(record, run, at)
+            actions.append(conditional_write(document_id(run, key), source, read.get(key)))
         return dict(zip(records, self._client.bulk(self._posts, actions), strict=True))
 
     def _search(self, body: Json) -> Json:

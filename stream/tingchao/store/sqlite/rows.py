@@ -49,6 +49,14 @@ def records_by_id(connection: Connection, ids: list[int]) -> list[Record]:
     return [found[row_id] for row_id in ids]
 
 
+def writing_times(connection: Connection, ids: list[int]) -> dict[int, float]:
+    """By row id."""
+    found = json_array(
+        connection, "printf('[%d,%s]', id, facts)", f"marks WHERE {AMONG}", [orjson.dumps(ids).decode()]
+    )
+    return {row_id: facts[0] for row_id, facts in orjson.loads(found)}
+
+
 def _read(
     connection: Connection, condition: str, parameters: Sequence[object]
 ) -> Iterator[tuple[int, Record]]:

@@ -24,7 +24,7 @@ from tingchao.store.sqlite import blocks, queries
 from tingchao.store.sqlite.blocks import Block, Column, ColumnCache, Frame
 from tingchao.store.sqlite.database import Database, json_array, placeholders, replace_rows
 from tingchao.store.sqlite.migration import migrate
-from tingchao.store.sqlite.rows import records_by_id, records_by_key, write_records
+from tingchao.store.sqlite.rows import records_by_id, records_by_key, write_records, writing_times
 from tingchao.store.sqlite.state import SqliteState
 
 _HOUR = timedelta(hours=1)
@@ -48,7 +48,8 @@ class SqliteStore:
             changed = changes(stored, records)
             new = [key for key in changed if key not in ids]
             ids.update(zip(new, blocks.reserve_ids(connection, run, len(new)), strict=True))
-            _write(connection, run, {ids[key]: record for key, record in changed.items()})
+            by_id = {ids[key]: record for key, record in changed.items()}
+            _write(connection, run, by_id, dict.fromkeys(by_id, time.time()))
             texts = [
                 (ids[key], fold(record.post.text).encode())
                 for key, record in changed.items()
@@ -62,7 +63,8 @@ class SqliteStore:
         with self._database.writing() as connection:
             ids, stored = _look_up(connection, [record.post.key for record in records], run)
             changed, outdated = revisions(stored, records)
-            _write(connection, run, {ids[key]: record for key, record in changed.items()})
+            by_id = {ids[key]: record for key, record in changed.items()}
+            _write(connection, run, by_id, writing_times(connection, list(by_id)))
         self._left_blocks_stale |= bool(changed)
         return outdated
 
@@ -180,8 +182,9 @@ def _look_up(
     return {key: row_id for key, (row_id, _) in found}, {key: record for key, (_, record) in found}
 
 
-def _write(connection: Connection, run: str, records: dict[int, Record]) -> None:
-    written_at = time.time()
-    write_records(connection, run, records, dict.fromkeys(records, written_at))
+def _write(
+    connection: Connection, run: str, records: dict[int, Record], written_at: dict[int, float]
+) -> None:
+    write_records(connection, run, records, written_at)
     times = {row_id: record.post.created_at.timestamp() for row_id, record in records.items()}
-    blocks.note_writes(connection, times, written_at)
+    blocks.note_writes(connection, times, time.time())

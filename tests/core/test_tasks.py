@@ -8,7 +8,7 @@ from tingchao.core import tasks
 from tingchao.core.errors import TingchaoError
 from tingchao.core.filter import Filter, read_labels, spell_label
 from tingchao.core.record import result_fields
-from tingchao.core.reviews import Answer, Review, add_review, best_answers
+from tingchao.core.reviews import Answer, Review, add_review, reviews
 from tingchao.core.tasks import BUILT_IN, add_task, describe_task, forget_task, tasks_in_force
 
 REFUND = describe_task("退款", ["是", "否", "也许"], flagged=["是", "也许"])
@@ -105,7 +105,7 @@ def test_results_name_every_built_in_task_and_keep_taught_ones_apart():
     assert result_fields(None) == dict.fromkeys(fields) | {"stance": [], "labels": {}}
 
 
-def test_reviews_add_up_and_a_model_never_outranks_a_person(sqlite_store):
+def test_reviews_add_up_and_a_model_never_replaces_a_person(sqlite_store):
     state = sqlite_store.state
     with pytest.raises(TingchaoError, match="Teach it first"):
         add_review(state, Review(id="1", labels={"退款": "是"}))
@@ -113,8 +113,8 @@ def test_reviews_add_up_and_a_model_never_outranks_a_person(sqlite_store):
     add_review(state, Review(id="1", labels={"退款": "是"}))
     add_review(state, Review(id="1", emotion="sad"))
     add_review(state, Review(id="1", labels={"退款": "否"}, stance={"甲": "favor"}, reviewer="model"))
-    assert set(best_answers(state)["weibo:1"]) == {
+    assert set(reviews(state).get("weibo:1").answers) == {
         Answer("退款", None, "是", "person"),
         Answer("emotion", None, "sad", "person"),
-        Answer("stance", "甲", "favor", "model"),
     }
+    assert reviews(state, "model").get("weibo:1").label_for("stance", "甲") == "favor"

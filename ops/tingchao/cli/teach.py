@@ -113,14 +113,14 @@ def _prepare(
     """Create the task or give it its definition."""
     if not installation.settings.language_model.url:
         raise TingchaoError("No language model is named. Set language_model.url and language_model.model.")
-    if subject.task in tasks_in_force(installation.store.state):
-        if labels or flag:
-            raise TingchaoError(f"{subject.task} has its labels already. Leave out --labels and --flag.")
+    names = [label.strip() for label in labels.replace("，", ",").split(",")] if labels else []
+    if task := tasks_in_force(installation.store.state).get(subject.task):
+        if not (set(names) <= set(task.label_names) and set(flag) <= set(task.flagged)):
+            raise TingchaoError(f"{subject.task} has other labels already. Leave out --labels and --flag.")
         if definition:
             installation.teacher.define(subject, definition)
     elif definition:
-        names = [label.strip() for label in labels.replace("，", ",").split(",")] if labels else _YES_OR_NO
-        installation.teacher.create(subject.task, names, flag, definition)
+        installation.teacher.create(subject.task, names or _YES_OR_NO, flag, definition)
     else:
         raise TingchaoError("A new task needs --definition: a sentence that says what its labels mean.")
 

@@ -106,15 +106,6 @@ def add_review(state: State, review: Review) -> Review:
     return reviews(state, review.reviewer).update(review.key, amended)
 
 
-def best_answers(state: State) -> dict[str, list[Answer]]:
-    """By post key: what a person said and, where no person did, what a model said."""
-    found: dict[str, dict[tuple[str, str | None], Answer]] = defaultdict(dict)
-    for shelf in (reviews(state, "model"), reviews(state, "person")):
-        for key, review in shelf.all().items():
-            found[key] |= {(answer.task, answer.target): answer for answer in review.answers}
-    return {key: list(answers.values()) for key, answers in found.items()}
-
-
 def withdraw_answers(state: State, task: str, target: str | None) -> None:
     """Take a task of the user's own, or one target, out of every review."""
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-import time
+from time import monotonic, sleep
 from typing import Any
 
 import httpx
@@ -48,9 +48,9 @@ def label_in(answer: str, task: Task) -> str | None:
         said = parsed.get("label") if isinstance(parsed, dict) else parsed
     except (ValueError, RecursionError):
         pass  # it may be a bare label
-    if said in task.label_names:
-        return str(said)
-    return next((label for label in task.label_names if fold(label) == fold(str(said)) and said), None)
+    if not isinstance(said, str):
+        return None
+    return said if said in task.label_names else {fold(one): one for one in task.label_names}.get(fold(said))
 
 
 class LanguageModel:
@@ -108,18 +108,18 @@ class LanguageModel:
                     pause = float(wanted)
             if attempt == _ATTEMPTS - 1 or pause > _LONGEST_PAUSE_SECONDS:
                 break
-            time.sleep(pause)
+            sleep(pause)
         raise Outage(f"The language model at {url} is not answering ({trouble}). Ask again later.")
 
     def _post(self, request: dict[str, Any]) -> tuple[httpx.Response, bytes]:
         # httpx times each read alone, and a busy server may send blank lines for many minutes.
-        deadline, body = time.monotonic() + self._settings.timeout_seconds, b""
+        deadline, body = monotonic() + self._settings.timeout_seconds, b""
         with self._client.stream("POST", f"{self._settings.url}/chat/completions", json=request) as response:
             for chunk in response.iter_bytes():
                 body += chunk
                 if len(body) > _MOST_BYTES:
                     return response, b""
-                if time.monotonic() > deadline:
+                if monotonic() > deadline:
                     raise httpx.ReadTimeout("too slow")
         return response, body
 

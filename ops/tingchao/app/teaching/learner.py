@@ -156,15 +156,16 @@ class Learner:
             return {}
         learned: dict[str, object] = {"learned_from": revision, "learned_on": version, "learned_at": now()}
         head, in_use = None, False
+        history = [one for one in lesson.history if one.examples < len(examples)]
         if recipe := self._recipe(task, len(examples)):
             head, in_use, reached = self._fit(subject, task, examples, recipe)
-            learned["history"] = _with_checkpoint(lesson.history, reached)
+            history = [*(history if len(history) < _CHECKPOINTS_KEPT else history[::2]), reached]
         if revision != lesson.learned_from:
             self._heads.remove_all(f"{subject.key}/")  # other models' heads hold the old examples too
         if head:
             self._heads.put(self._head_name(subject), _StoredHead(arrays=head.to_bytes()))
         set_head_revision(self.store.state, subject, revision if in_use else None)
-        return learned | {"in_use": in_use}
+        return learned | {"in_use": in_use, "history": history}
 
     def _recipe(self, task: Task, examples: int) -> teaching.Recipe | None:
         if task.name in self.model().heads and not task.takes_target:
@@ -217,8 +218,3 @@ class Learner:
 
 def _revision(task: Task, examples: Sequence[Example]) -> str:
     return digest([task.name, task.label_names, examples])
-
-
-def _with_checkpoint(history: Sequence[Checkpoint], reached: Checkpoint) -> list[Checkpoint]:
-    earlier = [one for one in history if one.examples < reached.examples]
-    return [*(earlier if len(earlier) < _CHECKPOINTS_KEPT else earlier[::2]), reached]

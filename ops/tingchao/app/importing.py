@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Literal
 
 from tingchao.app.installation import Installation
+from tingchao.app.rescoring import catch_up
 from tingchao.core.errors import BadRecord, TingchaoError
+from tingchao.core.filter import Filter
 from tingchao.core.post import Post
 from tingchao.core.receipt import Problem, Receipt
 from tingchao.ingest.anonymiser import Anonymiser
@@ -66,6 +68,8 @@ def import_paths(
 
 
 def _to_store(installation: Installation, batches: Iterable[list[Post]]) -> Iterator[tuple[int, int]]:
+    if not installation.store.span(Filter()):
+        catch_up(installation)  # free while nothing is stored, and spares these posts a second look
     # The file is already durable, so the posts need not pass through the log.
     for outcome in installation.step.process_all(batches):
         yield outcome.posts, outcome.new

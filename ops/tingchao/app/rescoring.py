@@ -14,7 +14,11 @@ from tingchao.stream.rescoring import Counts, Pace, Report, Reviser, Sweep
 _POLL_SECONDS = 0.5
 
 
-def catch_up(installation: Installation, report: Report = lambda done, total: None) -> None:
+def _unreported(done: int, total: int) -> None:
+    pass
+
+
+def catch_up(installation: Installation, report: Report = _unreported) -> None:
     """Block until stored posts follow the topics and taught heads. Works itself unless another process does.
 
     `report` is given the posts that are done, and how many there are.
@@ -22,7 +26,7 @@ def catch_up(installation: Installation, report: Report = lambda done, total: No
     _catch_up(installation, _pace(installation, threading.Event()), report)
 
 
-def rescore(installation: Installation, where: Filter, report: Report = lambda done, total: None) -> Counts:
+def rescore(installation: Installation, where: Filter, report: Report = _unreported) -> Counts:
     """Bring the matching posts up to the current model as well."""
     if where.run != LIVE:
         raise TingchaoError("A replay stays as it was run. Replay its posts again to see today's labels.")
@@ -43,7 +47,8 @@ def rescore_until(installation: Installation, stop: threading.Event) -> None:
     """The background job. Any number may run."""
     pace = _pace(installation, stop)
     while not stop.wait(_POLL_SECONDS):
-        outlast(partial(_catch_up, installation, pace, lambda done, total: None), stop)
+        # Trouble with the past, such as a model that will not load, must not stop the present.
+        outlast(partial(_catch_up, installation, pace, _unreported), stop, passing=TingchaoError)
 
 
 def _catch_up(installation: Installation, pace: Pace, report: Report) -> None:

@@ -34,10 +34,7 @@ def _describe(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield "Waiting", ", ".join(f"{count:,} {lane}" for lane, count in facts["lag"].items())
     yield "Watching", ", ".join(facts["topics"]) or "no topics"
     if facts["rescoring"] is not None:
-        yield (
-            "Rescoring",
-            f"{facts['rescoring']:.0%} of stored posts follow the latest topics and taught labels",
-        )
+        yield "Rescoring", f"{facts['rescoring']:.0%} done. It goes on while `run` or `worker` is running"
     for reason in facts["idle_rules"].values():
         yield "Rule", reason
     for source in facts["sources"]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from tingchao.core.analysis import Analysis, Analyzer, Passage
 from tingchao.core.clock import now
+from tingchao.core.errors import BadRecord
 from tingchao.core.record import Record
 from tingchao.core.rescoring import Basis, update_progress
 from tingchao.core.store import Store
@@ -21,7 +22,7 @@ logger = logging.getLogger(__name__)
 class Counts:
     posts: int = 0
     changed: int = 0
-    failed: int = 0  # the model failed on them, so they keep the labels that they had
+    failed: int = 0  # the model or the store failed on them, so they keep the labels that they had
 
     def add(self, other: "Counts") -> None:
         self.posts += other.posts
@@ -47,8 +48,7 @@ class Reviser:
             redone = [retagged(record, basis) for record in records]
             counts.failed += self._score(redone, basis)
             changed = [new for new, old in zip(redone, records, strict=True) if new != old]
-            records = self._write(changed) if changed else []
-            counts.changed += len(changed) - len(records)
+            records = self._write(changed, counts) if changed else []
         return counts
 
     def _score(self, records: list[Record], basis: Basis) -> int:
@@ -81,11 +81,20 @@ class Reviser:
         # Later than what it replaces, even if that was scored on a machine whose clock is ahead.
         return Record(record.post, fresh, max(time.time(), math.nextafter(record.scored_at, math.inf)))
 
-    def _write(self, records: list[Record]) -> list[Record]:
+    def _write(self, records: list[Record], counts: Counts) -> list[Record]:
+        """Returns those that were overtaken. Halves a batch that the store refuses."""
         # Before, so that no rule reads new labels unawares. After, so that the rules read them all.
         update_progress(self._store.state, rewrote_at=now())
-        overtaken = self._store.revise(records)
+        try:
+            overtaken = self._store.revise(records)
+        except BadRecord:
+            if middle := len(records) // 2:
+                return self._write(records[:middle], counts) + self._write(records[middle:], counts)
+            logger.warning("Post %s keeps its labels: the store refuses the new ones", records[0].post.key)
+            counts.failed += 1
+            return []
         update_progress(self._store.state, rewrote_at=now())
+        counts.changed += len(records) - len(overtaken)
         return overtaken
 
 

@@ -101,6 +101,7 @@ def posts(bench: Bench) -> Iterator[Timing]:
         evaluator = Evaluator(store, AlertSettings(), lambda *_: None, lambda: span.last)
         yield timed("Rules: a first evaluation", size, evaluator.evaluate)
     yield command("`replay` stored posts", size, "replay", "--run", "again")
+    yield command("`topics add` over stored posts", size, "topics", "add", _WORD)
 
 
 def routing(bench: Bench) -> Iterator[Timing]:

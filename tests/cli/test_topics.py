@@ -1,12 +1,15 @@
 import json
 import subprocess
+from datetime import timedelta
 
 import pytest
 
-from tests.factories import eventually
+from tests.factories import NOON, eventually, make_record
 from tingchao.app.installation import Installation
+from tingchao.app.rescoring import catch_up
 from tingchao.core.filter import Filter
 from tingchao.core.rescoring import rescoring_progress
+from tingchao.core.state import Lease, Shelf
 from tingchao.core.topics import Topic, watched_topics
 
 TEXTS = ["用AI画图真方便", "still waiting", "AI公司招聘"]
@@ -47,3 +50,20 @@ def test_a_worker_applies_an_edit_by_itself(tingchao, posts, mode, request, monk
         watched_topics(store.state).put("AI", Topic(name="AI", target="人工智能"))
         eventually(lambda: rescoring_progress(store.state).is_finished)
         assert store.count(Filter(topic="AI", target="人工智能")) == 2
+
+
+def test_a_worker_that_is_killed_half_way_leaves_its_place_to_the_next(tingchao, home):
+    with Installation() as installation:
+        store = installation.store
+        store.upsert([make_record(n, created_at=NOON + timedelta(seconds=n)) for n in range(12_000)])
+        watched_topics(store.state).put("夜市", Topic(name="夜市"))
+        worker = tingchao.start("worker", stderr=subprocess.DEVNULL)
+        eventually(lambda: rescoring_progress(store.state).done)
+        worker.kill()
+        worker.wait()
+        Shelf(store.state, "leases", Lease).remove("rescoring")  # instead of waiting until it runs out
+        done_before, reports = rescoring_progress(store.state).done, []
+
+        catch_up(installation, lambda done, total: reports.append(done))
+        assert all(done > done_before or done == 12_000 for done in reports)
+        assert store.count(Filter(topic="夜市")) == 12_000

@@ -1,3 +1,4 @@
+import math
 import threading
 from dataclasses import replace
 from datetime import timedelta
@@ -6,6 +7,7 @@ import pytest
 
 from tests.factories import NOON, FakeAnalyzer, make_post
 from tingchao.core.analysis import Prediction
+from tingchao.core.clock import now
 from tingchao.core.errors import Outage
 from tingchao.core.filter import Filter
 from tingchao.core.rescoring import rescoring_progress
@@ -209,6 +211,33 @@ def test_a_post_that_the_model_fails_on_keeps_its_labels(embedded, monkeypatch):
     )
     embedded.settle()
     assert (embedded.ids(label="退款=r1"), embedded.ids(bullying="other")) == ([0], [1])
+
+
+def test_a_result_that_the_store_refuses_holds_up_no_other(embedded, monkeypatch):
+    embedded.receive("好", "坏", "也好")
+    embedded.teach("r1")
+    analyze = embedded.analyzer.analyze
+
+    def with_a_broken_score(passages):
+        analyses = analyze(passages)
+        for passage, analysis in zip(passages, analyses, strict=True):
+            analysis.bullying.scores["none"] = math.nan if passage.text == "坏" else 0.9
+        return analyses
+
+    monkeypatch.setattr(embedded.analyzer, "analyze", with_a_broken_score)
+    embedded.settle()
+    assert (embedded.ids(label="退款=r1"), embedded.ids(bullying="none")) == ([0, 2], [0, 1, 2])
+
+
+def test_revising_a_post_is_no_new_write(rig):
+    rig.receive("夜市")
+    began = now()
+    rig.watch()
+    rig.settle()
+    assert (rig.store.hours_written(began), rig.store.hours_written(began - timedelta(hours=1))) == (
+        [],
+        [NOON],
+    )
 
 
 def test_the_batch_step_scores_a_redelivery_of_another_revision(embedded):

@@ -43,7 +43,8 @@ def night_records():
         for place in range(2):
             stance = "none" if place else "favor" if minute < 60 else "against"
             text = f"{CALM[(minute + place) % len(CALM)]}{chr(0x4E00 + 2 * minute + place)}"
-            yield record(minute, text=text, topics=(TOPIC,), stance={TOPIC: stance}, category="finance")
+            judged = {"stance": {TOPIC: stance}, "taught": (TOPIC,), "category": "finance"}
+            yield record(minute, text=text, topics=(TOPIC,), **judged)
         if 120 <= minute < 140:
             for _ in range(4):
                 yield record(minute, text=INSULT, bullying="gender", ethics="immoral", conversation=THREAD)

@@ -54,7 +54,7 @@ def test_no_answer_holds_a_voice_and_no_parameter_names_one(night, connect):
     readable = {path: route["get"] for path, route in routes.items() if "get" in route and "{" not in path}
     assert len(readable) > 20
     for path, route in readable.items():
-        response = client.get(path)
+        response = client.get(path, params={"task": "bullying"} if "/lessons/" in path else {})
         assert response.status_code == 200, path
         assert "voice-" not in response.text
         assert not {"voice", "author"} & {parameter["name"] for parameter in route.get("parameters", ())}

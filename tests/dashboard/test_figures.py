@@ -12,11 +12,11 @@ from tests.dashboard.conftest import backend_of
 from tests.dashboard.night import TOPIC, at
 from tests.factories import make_record
 from tingchao.core.filter import Filter
-from tingchao.core.reviews import Review
+from tingchao.core.reviews import Review, add_review
 from tingchao.dashboard import charts
 from tingchao.dashboard.queries.counts import tallies
 from tingchao.dashboard.queries.phrases import emerging_phrases, phrases_in
-from tingchao.dashboard.queries.review import accuracy, corrected_share, next_to_review, save_review, wilson
+from tingchao.dashboard.queries.review import accuracy, corrected_share, next_to_review, wilson
 from tingchao.dashboard.queries.scope import HOUR, scope_of
 from tingchao.dashboard.queries.summary import summary
 from tingchao.dashboard.queries.timeline import timeline
@@ -108,10 +108,10 @@ def test_only_a_random_sample_of_these_posts_counts_toward_accuracy(backend):
     everything, topic = Filter(), Filter(topic=TOPIC)
     for n in range(20):  # 8 of the 10 flagged are abusive, and 1 of 10 others
         label = "gender" if 2 <= n <= 10 else "none"
-        save_review(backend, Review(id=str(n), bullying=label, drawn_from=everything))
-    save_review(backend, Review(id="20", bullying="other"))
-    save_review(backend, Review(id="21", bullying="other", drawn_from=topic))
-    save_review(backend, Review(id="22", bullying="other", drawn_from=Filter(since=at(1))))
+        add_review(backend.store.state, Review(id=str(n), bullying=label, drawn_from=everything))
+    add_review(backend.store.state, Review(id="20", bullying="other"))
+    add_review(backend.store.state, Review(id="21", bullying="other", drawn_from=topic))
+    add_review(backend.store.state, Review(id="22", bullying="other", drawn_from=Filter(since=at(1))))
 
     found = accuracy(backend, everything)
     assert (found.reviewed, found.precision.value, found.recall.value) == (20, 0.8, 8 / 9)

@@ -14,7 +14,6 @@ from selectolax.lexbor import LexborHTMLParser
 import tingchao.dashboard
 from tests.dashboard.night import INSULT, MORNING, THREAD, TOPIC, at, fill_night
 from tests.factories import make_record
-from tingchao.core.analysis import LABELS
 from tingchao.core.errors import Outage
 from tingchao.core.health import Condition
 from tingchao.core.incident import Status, list_incidents
@@ -37,6 +36,9 @@ def every_page(backend):
         f"/topic?topic={TOPIC}&moment=2026-03-14T01:00",
         f"/conversation?conversation={THREAD}",
         "/review?queue=uncertain",
+        f"/review?target={TOPIC}",
+        f"/teach/lesson?task=stance&target={TOPIC}",
+        "/teach/lesson?task=bullying",
         "/rules/bullying-spike?try=1&min_posts=9&min_voices=3&min_share=0.1&ratio=2&sigmas=3"
         "&window_minutes=5,15&pending_minutes=0&resolve_minutes=15&repeat_minutes=60",
         "/api/v1/report",
@@ -171,5 +173,5 @@ def test_every_sentence_has_its_chinese_with_the_same_figures():
 
 def test_everything_that_the_core_can_say_has_a_name():
     kinds = {"status": Status, "kind": Kind, "grouping": GroupBy, "condition": Condition}
-    for kind, keys in (LABELS | {kind: get_args(keys) for kind, keys in kinds.items()}).items():
-        assert all(language("zh").name(kind, key) != language("en").name(kind, key) for key in keys)
+    for kind, keys in kinds.items():
+        assert all(language("zh").name(kind, key) != language("en").name(kind, key) for key in get_args(keys))

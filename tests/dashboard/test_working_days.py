@@ -2,25 +2,27 @@
 
 import csv
 import re
-import shutil
 import subprocess
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from tests.dashboard.browsing import PHONE, fits, press
 from tests.dashboard.conftest import backend_of
 from tests.dashboard.night import INSULT, MORNING, THREAD, TOPIC, at, night_records
-from tests.factories import make_record
+from tests.factories import eventually, make_record
 from tingchao.alerts.evaluator import Evaluator
 from tingchao.alerts.replayed import record_incidents
 from tingchao.alerts.settings import AlertSettings
 from tingchao.core.clock import now
 from tingchao.core.health import SourceHealth, source_health
 from tingchao.core.incident import list_incidents
+from tingchao.core.reviews import reviews
 from tingchao.core.rules import DEFAULT_RULES, active_silences, find_rule
+from tingchao.core.tasks import describe_task
 from tingchao.core.topics import Topic, watched_topics
 from tingchao.dashboard.accounts import Accounts
 from tingchao.dashboard.page import NAVIGATION, url
@@ -29,51 +31,6 @@ from tingchao.dashboard.sharing import SharedAnswers
 pytestmark = pytest.mark.browser
 
 EXPORTS = Path(__file__).parents[1] / "ingest" / "exports"
-PHONE = {"width": 360, "height": 740}
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
-
-
-@pytest.fixture
-def visit(browser):
-    faults, contexts = [], []
-
-    def visit(address, **options):
-        address = str(address)
-
-        def stay_here(route):
-            faults.append(route.request.url)
-            route.abort()
-
-        context = browser.new_context(base_url=address, timezone_id="America/Los_Angeles", **options)
-        contexts.append(context)
-        context.set_default_timeout(90_000)
-        context.route(re.compile(f"^(?!{re.escape(address)}/)"), stay_here)
-        context.on("console", lambda message: message.type == "error" and faults.append(message.text))
-        context.on("weberror", lambda failure: faults.append(failure.error.message))
-        context.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        return context.new_page()
-
-    yield visit
-    for context in contexts:
-        context.close()
-    assert faults == []
-
-
-def press(page, name):
-    """A button that leads to a new page, or to the same one afresh."""
-    page.wait_for_load_state()  # or this page's own load would pass for the next one's
-    with page.expect_event("load"):
-        page.get_by_role("button", name=name, exact=True).click()
-
-
-def fits(page):
-    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
 def test_a_pile_on_at_two_in_the_morning_on_a_phone(sqlite_store, connect, visit):
@@ -170,9 +127,7 @@ def test_a_post_mortem_from_crawlers_files_with_the_shipped_model(tingchao, visi
     with page.expect_event("load"):
         page.get_by_label("Showing").select_option("post-mortem")
     expect(page.get_by_text("This is the replay")).to_be_visible()
-    page.get_by_label("Moment, such as a statement").fill("2026-03-14T09:00")
-    press(page, "Compare")
-    expect(page.locator("#stance table")).to_contain_text(re.compile(r"\d+ of \d+"))
+    expect(page.locator("#stance")).to_contain_text("Not taught")
     analysis, total = page.url, int(page.locator("#total").inner_text())
 
     page.get_by_role("link", name="Review a sample").click()
@@ -192,7 +147,7 @@ def test_a_post_mortem_from_crawlers_files_with_the_shipped_model(tingchao, visi
         assert len(list(csv.DictReader(file))) == total
     with page.expect_popup() as report:
         page.get_by_role("link", name="Open the report").click()
-    for words in ("post-mortem", "Before and after · 2026-03-14 09:00", "From 100 posts reviewed at random"):
+    for words in ("post-mortem", "had not been taught this target", "From 100 posts reviewed at random"):
         expect(report.value.locator("main")).to_contain_text(words)
     server.stderr.close()
 
@@ -245,7 +200,7 @@ def test_a_rule_that_cries_wolf(night, connect, visit):
 def test_charts_narrow_the_page_and_the_url_holds_it_all(night, connect, visit):
     page = visit(connect(night).base_url, viewport={"width": 1280, "height": 1400})
     page.goto("/?period=all")
-    first, last = (page.locator(f"[data-start='2026-03-14T{time}']") for time in ("02:00", "02:15"))
+    first, last = (page.locator(f"[data-start='2026-03-14T{time}']").first for time in ("02:00", "02:15"))
     first.hover()
     expect(page.locator(".tip")).to_contain_text("57.1% (20/35)")
     page.mouse.down()
@@ -269,6 +224,8 @@ def test_charts_narrow_the_page_and_the_url_holds_it_all(night, connect, visit):
 
 def test_markup_in_posts_and_names_stays_text_and_fits_a_phone(night, connect, visit):
     markup = """"'><img src=/x onerror=alert(1)></script>{{7*7}}{a|b}${1}:&amp;""" + "w" * 60
+    task = describe_task(markup[:100], [markup[:100], "other"])
+    night.teacher.create(task.name, task.label_names)
     night.store.upsert(
         [
             make_record(
@@ -277,6 +234,8 @@ def test_markup_in_posts_and_names_stays_text_and_fits_a_phone(night, connect, v
                 topics=(markup,),
                 conversation=markup,
                 stance={markup: "favor"},
+                taught=(markup,),
+                labels={task: task.name},
                 bullying="other" if n < 30 else "none",
                 created_at=at(3, 50 + n // 6),
             )
@@ -290,8 +249,18 @@ def test_markup_in_posts_and_names_stays_text_and_fits_a_phone(night, connect, v
         *("/", "/topics", "/posts", "/incidents", f"/incidents/{list_incidents(night.store.state)[0].id}"),
         *(url(path, topic=markup) for path in ("/topic", "/review", "/api/v1/report")),
         url("/conversation", conversation=markup, search="img"),
+        url("/teach/lesson", task="stance", target=markup),
+        url("/", chart=task.name),
+        "/teach",
     ]
-    for address in dict.fromkeys((*showing_it, "/rules", *(section.paths[0] for section in NAVIGATION))):
+    for address in dict.fromkeys(
+        (
+            *showing_it,
+            "/rules",
+            url("/teach/lesson", task=task.name),
+            *(section.paths[0] for section in NAVIGATION),
+        )
+    ):
         page.goto(address)
         assert address not in showing_it or markup in page.locator("main").inner_text(), address
         assert page.locator("main img").count() == 0 and fits(page), address
@@ -304,4 +273,19 @@ def test_a_page_says_when_it_has_lost_the_server_and_recovers(night, connect, br
     expect(page.locator("#offline")).to_be_visible()
     page.context.set_offline(False)
     expect(page.locator("#offline")).to_be_hidden()
+    page.close()
+
+
+def test_a_review_that_is_not_saved_says_so_and_its_post_returns(night, connect, browser):
+    page = browser.new_page(base_url=str(connect(night).base_url))  # a failed request is meant here
+    page.goto(url("/review", target=TOPIC))
+    page.context.set_offline(True)
+    for key in ("Enter", "A", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator("form.review:visible .error")).to_be_visible()
+    expect(page.locator("form.review:visible h2")).to_contain_text("Post 1 of")
+    page.context.set_offline(False)
+    page.keyboard.press("Enter")
+    (review,) = eventually(lambda: list(reviews(night.store.state).all().values()))
+    assert (review.stance, review.bullying) == ({TOPIC: "favor"}, None)
     page.close()

@@ -33,10 +33,10 @@ class Backend:
     store: Store
     backtester: Backtester
     intake: Intake
+    teacher: Teacher = field(kw_only=True)
     demo: bool = False  # the posts are invented, and every page says so
     exact: bool = False  # ask the store every time: a script expects to read what it has just written
     clock: Clock = now
-    teacher: Teacher | None = None
     answers: SharedAnswers = field(default_factory=SharedAnswers)
 
 

@@ -4,21 +4,22 @@ Templates draw them as plain SVG, which stretches to any width, takes the theme'
 style sheet, and needs no script in a printed report.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from itertools import count, groupby
 from typing import Final, NamedTuple
 
-from tingchao.core.analysis import LABELS, Task
 from tingchao.core.clock import floor_time
+from tingchao.core.teaching import Checkpoint
 from tingchao.dashboard.language import interval, percent
+from tingchao.dashboard.legends import NEUTRAL, Legend, largest_labels
 from tingchao.dashboard.queries.scope import DAY, HOUR, MINUTE, Scope
 from tingchao.dashboard.queries.timeline import Bucket
 
-Namer = Callable[[str, str], str]  # `Language.name`
-
 FEWEST_FOR_A_SHARE: Final = 5  # with fewer, a single flagged post could draw a spike to 100%
 
+_MOST_SERIES: Final = 10
+_UNSCORED: Final = "var(--line)"
 _MOST_TICKS: Final = 8
 _TICK_STEPS: Final = (
     *(n * MINUTE for n in (1, 2, 5, 10, 15, 30)),
@@ -30,7 +31,7 @@ _BAR_WIDTH: Final = 0.76  # of its bucket
 
 class Series(NamedTuple):
     name: str
-    colour: str  # a class of theme.css, such as "stance-favor"
+    colour: str  # as CSS spells one
     values: Sequence[int]  # one for each of the scope's buckets
 
 
@@ -71,17 +72,29 @@ class ShareLines(NamedTuple):
     grid: list[Tick]
 
 
-def label_series(task: Task, counts: Sequence[dict[str, int]], name: Namer) -> list[Series]:
-    return [
-        Series(name(task, label), f"{task}-{label}", [bucket[label] for bucket in counts])
-        for label in LABELS[task]
+class LearningCurve(NamedTuple):
+    """SVG paths in a box of 100 by 100."""
+
+    accuracy: str
+    baseline: str
+    grid: list[Tick]
+
+
+def label_series(legend: Legend, counts: Sequence[dict[str, int]], rest: str = "") -> list[Series]:
+    """Of a task with too many labels to tell apart, the rarer ones are drawn as one, named `rest`."""
+    shown = largest_labels({label: sum(b[label] for b in counts) for label in legend.swatches}, _MOST_SERIES)
+    series = [
+        Series(legend.swatches[label].title, legend.swatches[label].colour, [b[label] for b in counts])
+        for label in shown
     ]
+    others = [sum(bucket.values()) - sum(bucket[label] for label in shown) for bucket in counts]
+    return [*series, Series(rest, NEUTRAL, others)] if any(others) or not series else series
 
 
-def volume_series(buckets: Sequence[Bucket], name: Namer) -> list[Series]:
-    series = label_series("bullying", [bucket.bullying for bucket in buckets], name)
-    unscored = [bucket.posts - bucket.abusive.total for bucket in buckets]
-    return [*series, Series(name("bullying", "unscored"), "unscored", unscored)] if any(unscored) else series
+def volume_series(bullying: Legend, buckets: Sequence[Bucket], unscored: str) -> list[Series]:
+    series = label_series(bullying, [bucket.bullying for bucket in buckets])
+    others = [bucket.posts - bucket.abusive.total for bucket in buckets]
+    return [*series, Series(unscored, _UNSCORED, others)] if any(others) else series
 
 
 def targets(scope: Scope, series: Sequence[Series], buckets: Sequence[Bucket] | None) -> Iterator[Target]:
@@ -126,10 +139,11 @@ def stacked(series: Sequence[Series]) -> Bars:
     return Bars(boxes, [Tick(100 - 50 * n, _short(top * n // 2)) for n in range(3)])
 
 
-def split(parts: dict[str, int]) -> Iterator[Box]:
-    """One whole bar, divided between colours."""
-    x, whole = 0.0, sum(parts.values())
-    for colour, part in parts.items():
+def split(legend: Legend, counts: dict[str, int], shown: Iterable[str]) -> Iterator[Box]:
+    """One whole bar, divided between labels. Those that are not shown leave its end empty."""
+    x, whole = 0.0, sum(counts.values())
+    for label in shown:
+        colour, part = legend.swatches[label].colour, counts[label]
         if part:
             yield Box(colour, round(x, 2), round(100 * part / whole, 2))
             x += 100 * part / whole
@@ -157,6 +171,22 @@ def share_lines(buckets: Sequence[Bucket]) -> ShareLines:
             for run in _runs([bucket.tolerated for bucket in buckets])
         ),
         grid=[Tick(100 - 50 * n, f"{top * n / 2:.0%}") for n in range(3)],
+    )
+
+
+def learning_curve(history: Sequence[Checkpoint]) -> LearningCurve:
+    """From the first checkpoint's number of examples to the last one's."""
+    first, reach = history[0].examples, max(history[-1].examples - history[0].examples, 1)
+
+    def path(shares: Iterable[float]) -> str:
+        places = (min(max((point.examples - first) / reach, 0), 1) for point in history)
+        points = (f"{100 * x:.2f} {100 - 100 * y:.2f}" for x, y in zip(places, shares, strict=True))
+        return "M" + "L".join(points)
+
+    return LearningCurve(
+        accuracy=path(point.accuracy for point in history),
+        baseline=path(point.baseline for point in history),
+        grid=[Tick(100 - 50 * n, f"{n / 2:.0%}") for n in range(3)],
     )
 
 

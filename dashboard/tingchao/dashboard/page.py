@@ -1,7 +1,7 @@
 """One request for a page: its language, the state in its URL, and the frame around it."""
 
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from functools import cached_property
 from http import HTTPStatus
@@ -15,12 +15,16 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
-from tingchao.core.filter import Filter
+from tingchao.core.filter import Filter, spell_label
 from tingchao.core.record import LIVE
+from tingchao.core.rescoring import Rescoring, rescoring_progress
 from tingchao.core.runs import list_runs, runs
+from tingchao.core.tasks import BUILT_IN, Task, tasks_in_force
+from tingchao.core.teaching import taught_targets
 from tingchao.dashboard.backend import Backend
 from tingchao.dashboard.language import language
-from tingchao.dashboard.queries.scope import Scope, View, fitting_period, scope_of, span_of
+from tingchao.dashboard.legends import legends_of, ordered_labels
+from tingchao.dashboard.queries.scope import Scope, View, fitting_period, scope_of, span_of, without_guesses
 from tingchao.dashboard.rendering import render
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -38,6 +42,7 @@ NAVIGATION: Final = (
     Section("incidents", ("/incidents", "/rules")),
     Section("claims", ("/claims",)),
     Section("review", ("/review",)),
+    Section("teach", ("/teach",)),
     Section("data", ("/data",)),
 )
 
@@ -56,19 +61,45 @@ class Page:
         self.language = language("zh" if preferred.lower().startswith("zh") else "en")
         self.user: str | None = getattr(request.state, "user", None)
         self.can_edit: bool = getattr(request.state, "can_edit", False)
+        self.is_refresh = "x-refresh" in request.headers
 
     def read(self, model: type[Model]) -> Model:
         """The part of the query string that the model knows. Chat apps add parameters of their own."""
         return model.model_validate({k: v for k, v in self.query.items() if k in model.model_fields})
 
     @cached_property
+    def tasks(self) -> dict[str, Task]:
+        return tasks_in_force(self.backend.store.state)
+
+    @cached_property
     def view(self) -> View:
-        return self.read(View)
+        view = self.read(View)
+        view.check_labels(self.tasks)
+        return view
+
+    @cached_property
+    def wanted_labels(self) -> dict[str, list[str]]:
+        return ordered_labels(self.view, self.tasks)
 
     @cached_property
     def scope(self) -> Scope:
-        where = self.view.where
+        where = without_guesses(self.view.where)
         return scope_of(self.backend, where, self.view.period or fitting_period(self.backend, where))
+
+    @cached_property
+    def taught_targets(self) -> set[str]:
+        return taught_targets(self.backend.store.state)
+
+    @cached_property
+    def rescoring(self) -> Rescoring | None:
+        """While stored posts are catching up with an edit. A replay's never do."""
+        progress = rescoring_progress(self.backend.store.state)
+        return progress if self.view.run == LIVE and not progress.is_finished and self.has_posts else None
+
+    @property
+    def filters(self) -> dict[str, str]:
+        """The part of the query string that says which posts are meant."""
+        return {name: value for name, value in self.query.items() if name in View.model_fields}
 
     @property
     def has_posts(self) -> bool:
@@ -76,18 +107,21 @@ class Page:
 
     def link(self, path: str | None = None, **changes: object) -> str:
         """This page with some of its state changed, or another page of the same posts. None removes."""
-        state: dict[str, Any] = {
-            name: value
-            for name, value in self.query.items()
-            if name in View.model_fields or (path is None and name != "offset")
-        }
-        if path is not None:
-            state["period"] = self.scope.period  # even if it was not chosen, so that the figures agree
+        if path is None:
+            state: dict[str, Any] = {name: value for name, value in self.query.items() if name != "offset"}
+        else:  # with the period even if it was not chosen, so that the figures agree
+            state = self.filters | {"period": self.scope.period}
         if "period" in changes:
             state |= {"since": None, "until": None}
         elif "since" in changes:
             state["period"] = None
         return url(path or self.path, **(state | changes))
+
+    def labelled(self, task: str, labels: Iterable[str] = ()) -> dict[str, object]:
+        """The changes for `link` that ask for these labels of a task, and keep the conditions on others."""
+        wanted = self.wanted_labels | {task: list(labels)}
+        spelled = tuple(spell_label(name, label) for name, labels in wanted.items() for label in labels)
+        return dict.fromkeys(BUILT_IN) | {"label": spelled}
 
     def visit(self, path: str, **state: object) -> str:
         """Another page, afresh but in the same run."""
@@ -97,9 +131,13 @@ class Page:
         """The whole page or, when its script polls for updates, only the content, which viewers share."""
 
         def content() -> str:
-            return render(self.language.code, template, page=self, **load())
+            legends = legends_of(self.tasks, self.language.code)
+            context = {"page": self, "url": url, "legends": legends, **load()}
+            return "".join(
+                render(self.language.code, name, **context) for name in ("rescoring.html", template)
+            )
 
-        if "x-refresh" in self._request.headers:
+        if self.is_refresh:
             question = (self.path, *self.query.items(), self.language.code, self.can_edit)
             body, tag = self.backend.answers.get(question, lambda: _tagged(content()))
             if self._request.headers["x-refresh"] == tag:
@@ -136,7 +174,7 @@ def url(path: str, **state: object) -> str:
     given = {name: _spelled(value) for name, value in state.items() if value not in (None, ())}
     if given.get("run") == LIVE:
         del given["run"]
-    return f"{path}?{urlencode(given, safe=':,')}" if given else path
+    return f"{path}?{urlencode(given, safe=':,=')}" if given else path
 
 
 def _spelled(value: object) -> str:

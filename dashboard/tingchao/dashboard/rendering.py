@@ -4,10 +4,13 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from tingchao.core.analysis import ABUSIVE, LABELS
 from tingchao.core.measurement import Language as Code
+from tingchao.core.tasks import BUILT_IN
 from tingchao.dashboard import charts
 from tingchao.dashboard.language import interval, language, moment, percent
+from tingchao.dashboard.legends import NEUTRAL, badges, largest_labels, ordered_labels
+from tingchao.dashboard.queries.harm import harmful
+from tingchao.dashboard.queries.posts import labels_of
 
 
 def render(code: Code, template: str, **context: object) -> str:
@@ -31,8 +34,13 @@ def _environment(code: Code) -> Environment:
         interval=interval,
         lang=code,
         charts=charts,
-        LABELS=LABELS,
-        ABUSIVE=ABUSIVE,
+        badges=badges,
+        harmful=harmful,
+        labels_of=labels_of,
+        largest_labels=largest_labels,
+        ordered_labels=ordered_labels,
+        NEUTRAL=NEUTRAL,
+        LABEL_FIELDS=("label", *BUILT_IN),  # those of a filter
     )
     environment.filters.update(
         percent=percent,

@@ -1,5 +1,6 @@
 """Counts, shares and trends. With no filter, they cover all time."""
 
+from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query
@@ -7,9 +8,11 @@ from pydantic import Field
 from starlette.responses import HTMLResponse
 
 from tingchao.core.measurement import Language
+from tingchao.core.rescoring import rescoring_progress
 from tingchao.core.runs import Run, list_runs
+from tingchao.core.tasks import EMOTION, Task, TaskName, tasks_in_force
 from tingchao.dashboard.api.parameters import TheBackend, TheScope, resolve
-from tingchao.dashboard.queries import phrases, posts, sources, stance, summary, timeline, topics
+from tingchao.dashboard.queries import labels, phrases, posts, sources, stance, summary, timeline, topics
 from tingchao.dashboard.queries.scope import AroundMoment, View
 from tingchao.dashboard.report import REPORT_POLICY, write_report
 
@@ -24,8 +27,20 @@ class PhraseRanking(Ranking):
     kind: Literal["top", "emerging", "distinctive"] = "top"
 
 
+class OfTask(View):
+    task: TaskName = EMOTION.name
+
+
 class ReportRequest(AroundMoment):
     language: Language = "en"
+
+
+@dataclass
+class RescoringStatus:
+    finished: bool
+    done: int
+    total: int
+    share: float
 
 
 @router.get("/summary")
@@ -36,6 +51,17 @@ def get_summary(backend: TheBackend, scope: TheScope) -> summary.Summary:
 @router.get("/timeline")
 def get_timeline(backend: TheBackend, scope: TheScope) -> timeline.Timeline:
     return timeline.timeline(backend, scope)
+
+
+@router.get("/tasks")
+def get_tasks(backend: TheBackend) -> list[Task]:
+    """The description of every task, built in or taught."""
+    return list(tasks_in_force(backend.store.state).values())
+
+
+@router.get("/labels/timeline")
+def get_label_timeline(backend: TheBackend, view: Annotated[OfTask, Query()]) -> labels.LabelCourse:
+    return labels.label_course(backend, resolve(backend, view), view.task)
 
 
 @router.get("/stance")
@@ -82,6 +108,13 @@ def get_waves(backend: TheBackend, view: Annotated[Ranking, Query()]) -> list[po
 @router.get("/sources")
 def get_sources(backend: TheBackend) -> list[sources.SourceStatus]:
     return sources.sources(backend)
+
+
+@router.get("/rescoring")
+def get_rescoring(backend: TheBackend) -> RescoringStatus:
+    """How far stored posts have been brought up to the watched topics and to what was taught."""
+    progress = rescoring_progress(backend.store.state)
+    return RescoringStatus(progress.is_finished, progress.done, progress.total, progress.share)
 
 
 @router.get("/runs")

@@ -17,8 +17,9 @@ def list_watched_topics(backend: TheBackend) -> list[Topic]:
 
 @router.put("")
 def save_watched_topic(backend: TheBackend, topic: Topic) -> Topic:
-    """It applies to posts from now on. Replay or import older ones to apply it to them."""
+    """Replaces a topic of the same name. Stored posts follow in the background: see `/rescoring`."""
     watched_topics(backend.store.state).put(topic.name, topic)
+    backend.answers.forget()
     return topic
 
 
@@ -26,3 +27,4 @@ def save_watched_topic(backend: TheBackend, topic: Topic) -> Topic:
 def remove_watched_topic(backend: TheBackend, name: str) -> None:
     if not watched_topics(backend.store.state).remove(name):
         raise HTTPException(HTTPStatus.NOT_FOUND, "No watched topic has that name.")
+    backend.answers.forget()

@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter
 
-from tingchao.dashboard.pages import claims, conversations, data, incidents, login, review
+from tingchao.dashboard.pages import claims, conversations, data, incidents, login, review, teaching
 
 router = APIRouter()
-for module in (conversations, incidents, claims, review, data, login):
+for module in (conversations, incidents, claims, review, teaching, data, login):
     router.include_router(module.router)

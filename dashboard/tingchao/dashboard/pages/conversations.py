@@ -6,11 +6,13 @@ from fastapi import APIRouter
 from starlette.responses import RedirectResponse, Response
 
 from tingchao.core.filter import Filter
+from tingchao.core.tasks import BULLYING, EMOTION
 from tingchao.core.topics import watched_topics
 from tingchao.dashboard.api.posts import Paging
 from tingchao.dashboard.page import Page, ThisPage
 from tingchao.dashboard.queries.counts import total
 from tingchao.dashboard.queries.incidents import incidents_in, incidents_of, ongoing
+from tingchao.dashboard.queries.labels import label_course
 from tingchao.dashboard.queries.phrases import distinctive_phrases, emerging_phrases, top_phrases
 from tingchao.dashboard.queries.posts import DEEPEST, WAVE_SAMPLE, posts, waves
 from tingchao.dashboard.queries.scope import AroundMoment, span_of, subject_of
@@ -96,9 +98,16 @@ def search(page: ThisPage) -> Response:
 
 def _headlines(page: Page) -> dict[str, Any]:
     backend, scope = page.backend, page.scope
+    figures = summary(backend, scope)
+    present = [task for task, counts in figures.labels.items() if any(counts.values())]
+    chartable = [task for task in present if task != BULLYING.name]  # which has a chart of its own
+    preferred = (page.query.get("chart"), EMOTION.name, *chartable)
+    charted = next((task for task in preferred if task in chartable), None)
     return {
+        "chartable": chartable,
+        "charted": label_course(backend, scope, charted) if charted else None,
         "span": span_of(backend, subject_of(scope.where)),
-        "summary": summary(backend, scope),
+        "summary": figures,
         "timeline": timeline(backend, scope),
         "incidents": [incident for incident in incidents_in(backend, scope.where) if incident.would_page],
         "stances": stances(backend, scope.where),

@@ -7,13 +7,22 @@ from fastapi import APIRouter, HTTPException
 from pydantic import BaseModel, Field
 from starlette.responses import Response
 
-from tingchao.core.analysis import ABUSIVE
 from tingchao.core.filter import Filter
 from tingchao.core.incident import Incident
-from tingchao.core.rules import DEFAULT_RULES, Kind, Rule, active_silences, current_rules, saved_rules
+from tingchao.core.rules import (
+    DEFAULT_RULES,
+    Kind,
+    Rule,
+    active_silences,
+    current_rules,
+    idle_rules,
+    saved_rules,
+)
+from tingchao.core.tasks import BULLYING
 from tingchao.dashboard.api.alerts import explain_incident, stored_incident
 from tingchao.dashboard.page import ThisPage
 from tingchao.dashboard.queries.incidents import backtest, history, incidents_of, surroundings
+from tingchao.dashboard.queries.labels import label_course, post_tasks
 from tingchao.dashboard.queries.posts import posts, waves
 from tingchao.dashboard.queries.scope import DAY, AroundMoment, scope_of
 from tingchao.dashboard.queries.timeline import timeline
@@ -64,8 +73,11 @@ def incident(page: ThisPage, id: str) -> Response:
         moment = page.read(AroundMoment).moment
         flagged = _flagged_in(found, rule)
         has_posts = found.group.by not in ("source", "claim")
+        # Bullying has the first chart, so a rule on any other task gets a second.
+        charted = rule.task if rule and rule.task in post_tasks(backend).keys() - {BULLYING.name} else None
         return {
             "incident": found,
+            "charted": label_course(backend, scope, charted) if charted else None,
             "rule": rule,
             "scope": scope,
             "timeline": timeline(backend, scope),
@@ -85,7 +97,12 @@ def incident(page: ThisPage, id: str) -> Response:
 def rules(page: ThisPage) -> Response:
     def load() -> dict[str, Any]:
         state, now = page.backend.store.state, page.backend.clock()
-        return {"rules": current_rules(state), "silences": active_silences(state, now), "tomorrow": now + DAY}
+        return {
+            "rules": current_rules(state),
+            "idle": idle_rules(state),
+            "silences": active_silences(state, now),
+            "tomorrow": now + DAY,
+        }
 
     return page.show("rules.html", load, live=False)
 
@@ -101,6 +118,8 @@ def rule(page: ThisPage, name: str) -> Response:
         fields = (*_TUNABLE[current.kind], *_LIFE_CYCLE)
         trying = "try" in page.query and page.can_edit
         changes: dict[str, Any] = {field: page.query.get(field) for field in fields} if trying else {}
+        if trying and "counts" in page.query:
+            changes["label"] = page.query["counts"]
         if changes.get("window_minutes"):
             changes["window_minutes"] = changes["window_minutes"].replace("，", ",").replace(",", " ").split()
         candidate = current.but(**changes)
@@ -120,9 +139,4 @@ def rule(page: ThisPage, name: str) -> Response:
 
 def _flagged_in(incident: Incident, rule: Rule | None) -> Filter:
     """The posts that the rule counted."""
-    if rule is None or rule.kind == "volume":
-        return incident.where
-    if rule.kind == "stance-shift":
-        return incident.where.but(stance=rule.label)
-    task = "bullying" if rule.label in ("any", *ABUSIVE) else "ethics"
-    return incident.where.but(**{task: rule.label})
+    return incident.where.but(**rule.flagging.model_dump(exclude_defaults=True)) if rule else incident.where

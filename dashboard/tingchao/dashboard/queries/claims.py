@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Final, get_args
 
-from tingchao.core.analysis import ABUSIVE
 from tingchao.core.claims import Evidence, Label, Role, Verdict, verdicts_between
 from tingchao.core.clock import floor_time
 from tingchao.core.filter import Filter
 from tingchao.dashboard.backend import LIVELY, Backend, shared
+from tingchao.dashboard.queries.harm import is_harmful
 from tingchao.dashboard.queries.scope import Scope
 
 _URGENCY: Final[tuple[Label, ...]] = ("refuted", "supported", "not_enough_info")
@@ -77,9 +77,7 @@ def _claim(backend: Backend, scope: Scope, group: list[Verdict]) -> Claim:
     first_with = {verdict.claim: verdict for verdict in reversed(group)}
     commonest = Counter(verdict.claim for verdict in group).most_common(_WORDINGS)
     records = backend.store.get([first_with[text].post for text, _ in commonest], scope.where.run)
-    harmless = {
-        key for key, r in records.items() if r.analysis and r.analysis.label_of("bullying") not in ABUSIVE
-    }
+    harmless = {key for key, record in records.items() if record.analysis and not is_harmful(record)}
     counts = Counter((verdict.role, floor_time(verdict.created_at, scope.step)) for verdict in group)
     starts = scope.starts
     return Claim(

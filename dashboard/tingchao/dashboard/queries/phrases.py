@@ -8,11 +8,11 @@ from typing import Final
 
 import rjieba
 
-from tingchao.core.analysis import ABUSIVE
 from tingchao.core.filter import Filter
 from tingchao.core.text import MASKED_HANDLE, fold
 from tingchao.dashboard.backend import LEISURELY, Backend, shared
 from tingchao.dashboard.queries.counts import Share
+from tingchao.dashboard.queries.harm import is_harmful
 from tingchao.dashboard.queries.scope import Scope
 from tingchao.dashboard.queries.topics import Riser, clearest, latest_quarter
 
@@ -132,6 +132,6 @@ def _sample(backend: Backend, where: Filter) -> _Sample:
     for number, record in enumerate(records):
         for text in phrases_in(record.post.own_text):
             sample.holders[text] = sample.holders.get(text, 0) | 1 << number
-        if record.analysis and record.analysis.label_of("bullying") in ABUSIVE:
+        if is_harmful(record):
             sample.flagged |= 1 << number
     return sample

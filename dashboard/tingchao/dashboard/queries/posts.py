@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Final
 
-from tingchao.core.analysis import ABUSIVE
 from tingchao.core.filter import Filter
 from tingchao.core.record import exported_row
 from tingchao.core.store import Order
+from tingchao.core.tasks import BUILT_IN
 from tingchao.core.waves import find_waves
 from tingchao.dashboard.backend import LEISURELY, LIVELY, Backend, shared
+from tingchao.dashboard.queries.harm import is_harmful
 
 DEEPEST: Final = 10_000  # the deepest that a store can page
 WAVE_SAMPLE: Final = 1000
@@ -34,11 +35,17 @@ def posts(backend: Backend, where: Filter, order: Order, limit: int, offset: int
     return [exported_row(record) for record in found]
 
 
+def labels_of(post: Row) -> dict[str, str]:
+    """By task, for those that the post has. Stance is not among them."""
+    results = {name: post[name] for name, task in BUILT_IN.items() if not task.takes_target} | post["labels"]
+    return {name: result["label"] for name, result in results.items() if result}
+
+
 @shared(LEISURELY)
 def waves(backend: Backend, where: Filter, limit: int) -> list[Wave]:
     """The largest among the matching posts, or among a random sample where there are more."""
     records = backend.store.page(where, order="random", limit=WAVE_SAMPLE)
-    flagged = {r.post.key for r in records if r.analysis and r.analysis.label_of("bullying") in ABUSIVE}
+    flagged = {record.post.key for record in records if is_harmful(record)}
     return [
         Wave(
             text=wave.text,

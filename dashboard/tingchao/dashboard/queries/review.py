@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from math import hypot, sqrt
 from typing import Final, Literal
 
-from tingchao.core.analysis import ABUSIVE
-from tingchao.core.errors import TingchaoError
 from tingchao.core.filter import Filter
-from tingchao.core.record import exported_row
-from tingchao.core.reviews import Review, add_review, reviews
-from tingchao.dashboard.backend import Backend
+from tingchao.core.record import Record, exported_row
+from tingchao.core.reviews import Review, reviews
+from tingchao.core.tasks import BULLYING, STANCE
+from tingchao.dashboard.backend import LIVELY, Backend, shared
 from tingchao.dashboard.queries.counts import Share, total
 from tingchao.dashboard.queries.posts import DEEPEST, Row
 
@@ -42,31 +41,40 @@ class Accuracy:
     corrected: Estimate | None  # the share of them that the reviewer would flag
 
 
+@dataclass
+class ReviewedStance:
+    """How the posts of a random sample divide, by a person's labels alone."""
+
+    posts: int
+    shares: dict[str, Estimate]  # by label
+
+
 def next_to_review(backend: Backend, where: Filter, queue: Queue, limit: int) -> list[Row]:
     """A post reviewed before comes up in a random sample like any other: leaving it out would bias it."""
     done = {
         key
         for key, review in reviews(backend.store.state).all().items()
-        if queue == "uncertain" or _samples(review, where)
+        if (where.target in review.stance if where.target else review.bullying)
+        and (queue == "uncertain" or _samples(review, where))
     }
     candidates = backend.store.page(where, order=queue, limit=min(len(done) + limit, DEEPEST))
     return [exported_row(record) for record in candidates if record.post.key not in done][:limit]
 
 
 def save_review(backend: Backend, review: Review) -> Review:
-    if not backend.store.get([review.key], review.run):
-        raise TingchaoError(f"The post {review.id} is not stored in the run {review.run}.")
-    return add_review(backend.store.state, review)
+    """Blocks until it is learned. A post that is drawn again from fewer posts stays in the wider sample."""
+    earlier = reviews(backend.store.state, review.reviewer).get(review.key)
+    if earlier and review.drawn_from and _samples(earlier, review.drawn_from):
+        review = review.model_copy(update={"drawn_from": None})
+    return backend.teacher.answer(review)
 
 
 def accuracy(backend: Backend, where: Filter) -> Accuracy:
-    sample = {key: r for key, r in reviews(backend.store.state).all().items() if _samples(r, where)}
-    ids = [review.id for review in sample.values()][:DEEPEST]
-    records = backend.store.page(where.but(ids=ids), limit=DEEPEST) if ids else []
+    abusive = BULLYING.flagged
     outcomes = Counter(
-        (record.analysis.label_of("bullying") in ABUSIVE, sample[record.post.key].bullying in ABUSIVE)
-        for record in records
-        if record.analysis and record.post.key in sample
+        (record.analysis.label_of(BULLYING.name) in abusive, review.bullying in abusive)
+        for record, review in _random_sample(backend, where)
+        if record.analysis and review.bullying
     )
     right, wrong, missed = outcomes[True, True], outcomes[True, False], outcomes[False, True]
     tally = total(backend, where)
@@ -85,6 +93,15 @@ def accuracy(backend: Backend, where: Filter) -> Accuracy:
             wilson(missed, missed + outcomes[False, False]),
         ),
     )
+
+
+@shared(LIVELY)
+def reviewed_stance(backend: Backend, where: Filter, target: str) -> ReviewedStance | None:
+    """The model's labels play no part: it has learned from these very posts, so they would flatter it."""
+    sample = _random_sample(backend, where.but(target=target))
+    said = Counter(review.stance[target] for _, review in sample if target in review.stance)
+    shares = {label: share for label in STANCE.label_names if (share := wilson(said[label], said.total()))}
+    return ReviewedStance(said.total(), shares) if said else None
 
 
 def wilson(count: int, size: int) -> Estimate | None:
@@ -112,9 +129,18 @@ def corrected_share(
     return Estimate(value, value - below, value + above)
 
 
+def _random_sample(backend: Backend, where: Filter) -> list[tuple[Record, Review]]:
+    sample = {
+        key: review for key, review in reviews(backend.store.state).all().items() if _samples(review, where)
+    }
+    ids = [review.id for review in sample.values() if not where.ids or review.id in where.ids][:DEEPEST]
+    records = backend.store.page(where.but(ids=ids), limit=DEEPEST) if ids else []
+    return [(record, sample[record.post.key]) for record in records if record.post.key in sample]
+
+
 def _samples(review: Review, where: Filter) -> bool:
     """Whether every matching post had the same chance to be drawn as this one."""
-    if (drawn := review.drawn_from) is None or review.bullying is None:
+    if (drawn := review.drawn_from) is None:
         return False
     conditions = drawn.model_dump(exclude_defaults=True, exclude={"since", "until"}) | {"run": drawn.run}
     return (

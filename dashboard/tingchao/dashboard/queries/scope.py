@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 from tingchao.core.clock import Moment, floor_time
 from tingchao.core.filter import Filter
 from tingchao.core.store import Span
+from tingchao.core.tasks import BUILT_IN, STANCE
 from tingchao.dashboard.backend import LIVELY, Backend, shared
 
 Period = Literal["15m", "1h", "24h", "7d", "30d", "all"]
@@ -94,6 +95,11 @@ def span_of(backend: Backend, where: Filter) -> Span | None:
 def subject_of(where: Filter) -> Filter:
     """The run, topic and conversation alone: what stays the same while an analyst narrows a page."""
     return Filter(run=where.run, topic=where.topic, conversation=where.conversation)
+
+
+def without_guesses(where: Filter) -> Filter:
+    """For pages and the report, on which a condition on stance finds taught stances alone."""
+    return where.but(taught=True) if STANCE.name in where.wanted_labels(BUILT_IN) else where
 
 
 def fitting_period(backend: Backend, where: Filter) -> Period:

@@ -1,14 +1,14 @@
 """The headline figures of a period, beside those of the period before."""
 
-from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 
-from tingchao.core.analysis import LABELS, Task
 from tingchao.core.clock import floor_time
 from tingchao.core.filter import Filter
+from tingchao.core.tasks import BULLYING, CATEGORY, DANGER, ETHICS
 from tingchao.dashboard.backend import Backend
 from tingchao.dashboard.queries.counts import Share, total
+from tingchao.dashboard.queries.labels import by_label, flagged_share, post_tasks
 from tingchao.dashboard.queries.scope import Scope
 
 
@@ -20,7 +20,9 @@ class Figures:
     scored: int  # a bare repost is counted, and not scored
     abusive: Share
     gender_based: Share
-    unethical: Share  # immoral or illegal
+    dangerous: Share  # threats and doxxing
+    unethical: Share  # the post reports an immoral act or an offence
+    labels: dict[str, dict[str, int]]  # by task, for all but stance. Each adds up to its own denominator
     bullying: dict[str, int]
     ethics: dict[str, int]
     category: dict[str, int]
@@ -37,11 +39,6 @@ def summary(backend: Backend, scope: Scope) -> Summary:
     return Summary(**vars(_figures(backend, scope.where)), previous=previous)
 
 
-def by_label(task: Task, counts: Counter[str]) -> dict[str, int]:
-    """Every label of the task, in its fixed order."""
-    return {label: counts[label] for label in LABELS[task]}
-
-
 def _period_before(scope: Scope, now: datetime) -> Filter | None:
     """The period before, if there is one. One that is still running is compared with an equal part of it."""
     if (since := scope.where.since) is None:
@@ -54,15 +51,18 @@ def _period_before(scope: Scope, now: datetime) -> Filter | None:
 
 def _figures(backend: Backend, where: Filter) -> Figures:
     tally = total(backend, where)
+    labels = {name: by_label(task, tally.of(name)) for name, task in post_tasks(backend).items()}
     return Figures(
         since=where.since,
         until=where.until,
         total=tally.posts,
         scored=tally.scored,
-        abusive=Share(tally.abusive, tally.scored),
-        gender_based=Share(tally.of("bullying")["gender"], tally.scored),
-        unethical=Share(tally.of("ethics")["immoral"] + tally.of("ethics")["illegal"], tally.scored),
-        bullying=by_label("bullying", tally.of("bullying")),
-        ethics=by_label("ethics", tally.of("ethics")),
-        category=by_label("category", tally.of("category")),
+        abusive=flagged_share(BULLYING, tally),
+        gender_based=Share(labels[BULLYING.name]["gender"], tally.scored),
+        dangerous=flagged_share(DANGER, tally),
+        unethical=flagged_share(ETHICS, tally),
+        labels=labels,
+        bullying=labels[BULLYING.name],
+        ethics=labels[ETHICS.name],
+        category=labels[CATEGORY.name],
     )

@@ -9,12 +9,13 @@ from tingchao.core.backtest import BandPoint
 from tingchao.core.filter import Filter
 from tingchao.core.record import LIVE
 from tingchao.core.store import Tally
+from tingchao.core.tasks import BULLYING
 from tingchao.dashboard.backend import LEISURELY, Backend, shared
 from tingchao.dashboard.queries.counts import Share, tallies
 from tingchao.dashboard.queries.incidents import incidents_in
+from tingchao.dashboard.queries.labels import by_label
 from tingchao.dashboard.queries.scope import DAY, Scope, subject_of
 from tingchao.dashboard.queries.sources import sources
-from tingchao.dashboard.queries.summary import by_label
 
 _FEWEST_TO_MARK_UNSCORED = 5
 
@@ -71,7 +72,7 @@ def _bucket(start: datetime, tally: Tally, baseline: BandPoint | None) -> Bucket
     return Bucket(
         start=start,
         posts=tally.posts,
-        bullying=by_label("bullying", tally.of("bullying")),
+        bullying=by_label(BULLYING, tally.of(BULLYING.name)),
         abusive=Share(tally.abusive, tally.scored),
         usual=baseline.usual if baseline else None,
         tolerated=baseline.tolerated if baseline else None,

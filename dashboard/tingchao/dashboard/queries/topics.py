@@ -5,10 +5,11 @@ from typing import Final, Literal
 
 from tingchao.core.filter import Filter
 from tingchao.core.store import Grouping
+from tingchao.core.tasks import BULLYING
 from tingchao.dashboard.backend import LEISURELY, Backend, shared
 from tingchao.dashboard.queries.counts import Share, lead, total
+from tingchao.dashboard.queries.labels import by_label
 from tingchao.dashboard.queries.scope import Scope
-from tingchao.dashboard.queries.summary import by_label
 
 RANKED: Final = 50
 
@@ -54,7 +55,7 @@ def _largest(backend: Backend, where: Filter, by: Grouping, limit: int) -> list[
             tally.group,
             tally.posts,
             Share(tally.abusive, tally.scored),
-            by_label("bullying", tally.of("bullying")),
+            by_label(BULLYING, tally.of(BULLYING.name)),
         )
         for tally in backend.store.tally(where, by=by, top=limit)
         if tally.group and (by == "topic" or tally.posts > 1)  # a post with no replies is no conversation

@@ -1,4 +1,5 @@
 // A form or button with data-api="METHOD url" sends its fields there as JSON, and then shows the result.
+// {name} in the URL stands for the field of that name.
 
 import { on } from "./events.js";
 
@@ -19,11 +20,12 @@ export async function send(route, body) {
   );
 }
 
+// data-as gives a field another name in the API than in the page's URL.
 function fieldsOf(form) {
   const fields = [...form.elements].filter(
     (field) => field.matches("input, select") && !("local" in field.dataset),
   );
-  return Object.fromEntries(fields.map((field) => [field.name, valueOf(field)]));
+  return Object.fromEntries(fields.map((field) => [field.dataset.as ?? field.name, valueOf(field)]));
 }
 
 function valueOf(field) {
@@ -34,11 +36,29 @@ function valueOf(field) {
     .filter(Boolean);
 }
 
+// With data-passes="FIELD:PARAMETER", the next page is told what was typed in that field.
+function nextPage({ then, passes }, body) {
+  const url = new URL(then, location.href);
+  if (passes) {
+    const [field, parameter] = passes.split(":");
+    url.searchParams.set(parameter, body[field].trim());
+  }
+  return url;
+}
+
+// data-confirm is asked first. With data-taken="GET url", only if that list holds the name that was typed.
+async function agreed({ confirm: question, taken }, body) {
+  if (!question) return true;
+  const clashes = ({ name }) => name === body.name.trim();
+  return (taken && !(await send(taken)).some(clashes)) || confirm(question);
+}
+
 async function perform(source, body) {
   source.setAttribute("aria-busy", "true");
   try {
-    await send(source.dataset.api, body);
-    if (source.dataset.then) location.assign(source.dataset.then);
+    if (!(await agreed(source.dataset, body))) return source.removeAttribute("aria-busy");
+    await send(source.dataset.api.replace("{name}", () => encodeURIComponent(body.name)), body);
+    if (source.dataset.then) location.assign(nextPage(source.dataset, body));
     else location.reload();
   } catch (error) {
     source.removeAttribute("aria-busy");
@@ -56,8 +76,8 @@ on("submit", "form", (form, event) => {
 });
 
 on("click", "button[type=button][data-api]", (button) => {
-  const { confirm: question, body } = button.dataset;
-  if (!question || confirm(question)) perform(button, body && JSON.parse(body));
+  const { body } = button.dataset;
+  perform(button, body && JSON.parse(body));
 });
 
 on("change", "[data-submits]", (field) => field.form.submit());

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
+from math import inf
 from typing import Final
 
 from tingchao.ingest.tables.rows import BadRow, Format, Header, Row, Vocabulary
@@ -14,13 +15,14 @@ HEADER_DEPTH: Final = 50  # how far down a header is looked for
 _NAMES_THAT_PROVE_A_HEADER = 3
 _ROWS_SAMPLED = 200
 _LONG_NUMBER = re.compile(r"[1-9]\d{15,18}")
+_DAY_OR_ID = re.compile(r"\s*(?:\d{1,4}[-/.年]\d\d?[-/.月]\d|\d\d?月\d\d?日|\d{8}|.*\d:\d\d)")
 _ZEROS_THAT_PROVE_ROUNDING = 4  # one id in ten ends in 0 by itself
 
 
 def header_rank(cells: Sequence[object], vocabulary: Vocabulary) -> tuple[int, int]:
     """Of the top rows, the first with the highest rank is the header."""
     known = sum(cell in vocabulary for cell in cells)
-    return min(known, _NAMES_THAT_PROVE_A_HEADER), 0 if known > 1 else sum(cell != "" for cell in cells)
+    return min(known, _NAMES_THAT_PROVE_A_HEADER), 0 if known > 1 else _filled(cells)
 
 
 def rows_of(
@@ -32,20 +34,19 @@ def rows_of(
     if not top:
         yield from (entry for entry in chain(sample, grid) if isinstance(entry, BadRow))
         return
-    heading = max(top[:HEADER_DEPTH], key=lambda entry: header_rank(entry[1], vocabulary))
-    if sheet and header_rank(heading[1], vocabulary) <= (0, 2):
-        return  # a sheet of notes
-    header = Header(vocabulary.spell(heading[1]), file_format, sheet)
+    heading, has_names = _first_row(top[:HEADER_DEPTH], vocabulary)
+    names = heading[1] if has_names else range(1, max(len(cells) for _, cells in top) + 1)
+    header = Header(vocabulary.spell(names), file_format, sheet, by_position=not has_names)
     first = next(position for position, cell in enumerate(heading[1]) if cell != "")
     rounded = _rounded_type(top, file_format)
     start = sample.index(heading)
-    yield from _lost_above_header(sample[:start])
-    for entry in chain(sample[start + 1 :], grid):
+    yield from _lost_above_header(sample[:start], sheet)
+    for entry in chain(sample[start + has_names :], grid):
         if isinstance(entry, BadRow):
             yield entry
             continue
         line, cells = entry
-        if cells == heading[1] or _is_header(cells, first, vocabulary):
+        if cells == names or _is_header(cells, first, vocabulary):
             header = Header(vocabulary.spell(cells), file_format, sheet)
             yield header
             continue
@@ -57,6 +58,36 @@ def rows_of(
         yield Row(line, dict(zip(header.names, cells, strict=False)), header, cells)
 
 
+def is_notes(top: list[Cells], vocabulary: Vocabulary) -> bool:
+    """Whether a sheet that starts with these rows is too narrow for a table, and has no sign of one."""
+    return all(header_rank(cells, vocabulary) <= (0, 2) and not _holds_data(cells) for _, cells in top)
+
+
+def _first_row(top: list[Cells], vocabulary: Vocabulary) -> tuple[Cells, bool]:
+    """The row with which the table starts, under any title, and whether that row names the columns."""
+
+    def rank(entry: Cells) -> tuple[int, int]:
+        return header_rank(entry[1], vocabulary)
+
+    if rank(best := max(top, key=rank))[0] > 1:
+        return best, True
+    # With so few known names, go by shape: a header is about as wide as the data, and stands above it.
+    widest = max(_filled(cells) for _, cells in top)
+    wide = [entry for entry in top if 2 * _filled(entry[1]) > widest or rank(entry)[0]]
+    data = (entry for entry in wide if _holds_data(entry[1]) and _filled(entry[1]) >= min(3, widest))
+    first_data = next(data, (inf, ()))
+    above = [entry for entry in wide if entry[0] < first_data[0] and not _holds_data(entry[1])]
+    return (max(above, key=rank), True) if above else (wide[0], False)
+
+
+def _filled(cells: Sequence[object]) -> int:
+    return sum(cell != "" for cell in cells)
+
+
+def _holds_data(cells: Sequence[object]) -> bool:
+    return any(_DAY_OR_ID.match(str(cell)) for cell in cells)
+
+
 def _is_header(cells: Sequence[object], first: int, vocabulary: Vocabulary) -> bool:
     return (
         len(cells) > first
@@ -66,13 +97,13 @@ def _is_header(cells: Sequence[object], first: int, vocabulary: Vocabulary) -> b
     )
 
 
-def _lost_above_header(entries: list[Cells | BadRow]) -> Iterator[BadRow]:
+def _lost_above_header(entries: list[Cells | BadRow], sheet: str | None) -> Iterator[BadRow]:
     """Rows above the header are skipped silently, unless they look like posts."""
     for entry in entries:
         if isinstance(entry, BadRow):
             yield entry
-        elif sum(cell != "" for cell in entry[1]) > 2 and _long_numbers([entry]):
-            yield BadRow(entry[0], "the row stands above the header")
+        elif _filled(entry[1]) > 2 and _long_numbers([entry]):
+            yield BadRow(entry[0], "the row stands above the header", sheet)
 
 
 def _rounded_type(sample: list[Cells], file_format: Format) -> type | None:

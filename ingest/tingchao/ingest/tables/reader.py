@@ -1,8 +1,10 @@
 """Tells a file's format, mostly by its content, and reads it."""
 
 import gzip
+import logging
 import zlib
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path, PurePath
 from typing import IO, Final
 from zipfile import BadZipFile
@@ -11,7 +13,9 @@ from tingchao.core.errors import TingchaoError
 from tingchao.ingest.tables.decoding import as_text, first_bytes, lines_of, unpacked
 from tingchao.ingest.tables.delimited import delimited_rows
 from tingchao.ingest.tables.json_records import is_json_lines, json_rows
-from tingchao.ingest.tables.rows import OVERFLOW, BadFile, BadRow, Header, Row, Vocabulary
+from tingchao.ingest.tables.rows import OVERFLOW, BadFile, BadRow, Header, LeftOut, Row, Vocabulary
+
+log = logging.getLogger(__name__)
 
 SUFFIXES: Final = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx")
 
@@ -29,27 +33,41 @@ def read_table(path: Path, columns: Iterable[str] = ()) -> Iterator[Row]:
         with path.open("rb") as file:
             for entry in scan_table(file, path, columns):
                 if isinstance(entry, BadRow):
-                    raise TingchaoError(f"{path}, line {entry.line}: {entry.reason}.")
+                    raise TingchaoError(f"{place_of(path, entry)}: {entry.reason}.")
                 if isinstance(entry, Row):
                     if entry.overflows:
-                        raise TingchaoError(f"{path}, line {entry.line}: {OVERFLOW}.")
+                        raise TingchaoError(f"{place_of(path, entry)}: {OVERFLOW}.")
                     yield entry
     except BadFile as error:
         raise TingchaoError(f"{path}: {error}.") from None
 
 
 def scan_table(
-    file: IO[bytes], name: PurePath, columns: Iterable[str], encoding: str | None = None
+    file: IO[bytes],
+    name: PurePath,
+    columns: Iterable[str],
+    encoding: str | None = None,
+    *,
+    left_out: LeftOut | None = None,
 ) -> Iterator[Row | BadRow | Header]:
-    """As `read_table`, going on past bad rows and yielding repeated headers. Raises `BadFile`."""
+    """As `read_table`, going on past bad rows and yielding repeated headers. Raises `BadFile`.
+
+    Sheets that are not read are named to `left_out`, or else in the log.
+    """
+    left_out = left_out or partial(log.warning, "%s [%s]: %s.", name)
     if not file.seekable():
         raise BadFile("it is a pipe. Save it to a file first")
     try:
-        yield from _entries(unpacked(file), suffix_of(name), Vocabulary(columns), encoding)
+        yield from _entries(unpacked(file), suffix_of(name), Vocabulary(columns), encoding, left_out)
     except (EOFError, gzip.BadGzipFile, BadZipFile, zlib.error):
         raise BadFile("it is damaged or cut short. Copy it again") from None
     except UnicodeError:
         raise BadFile(f"it is not text in {encoding}. Pass another --encoding") from None
+
+
+def place_of(path: PurePath, row: Row | BadRow) -> str:
+    """Where a row stands, for a message."""
+    return f"{path} [{row.sheet}], line {row.line}" if row.sheet else f"{path}, line {row.line}"
 
 
 def suffix_of(path: PurePath) -> str:
@@ -57,7 +75,7 @@ def suffix_of(path: PurePath) -> str:
 
 
 def _entries(
-    file: IO[bytes], suffix: str, vocabulary: Vocabulary, encoding: str | None
+    file: IO[bytes], suffix: str, vocabulary: Vocabulary, encoding: str | None, left_out: LeftOut
 ) -> Iterator[Row | BadRow | Header]:
     magic = first_bytes(file, 4)
     if magic == b"\xd0\xcf\x11\xe0":
@@ -65,7 +83,7 @@ def _entries(
     if magic == b"PK\x03\x04":
         from tingchao.ingest.tables.workbook import workbook_rows
 
-        yield from workbook_rows(file, vocabulary)
+        yield from workbook_rows(file, vocabulary, left_out)
         return
     with as_text(file, encoding) as text:
         head = text.read(_HEAD_LENGTH).lstrip("\ufeff \t\n")

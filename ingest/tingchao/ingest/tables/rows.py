@@ -2,13 +2,15 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Final, Literal, NamedTuple
 
 from tingchao.core.errors import TingchaoError
 
 Format = Literal["csv", "json", "xlsx"]
+
+LeftOut = Callable[[str, str], None]  # hears the name of a sheet that is not read, and why
 
 MAX_COLUMNS: Final = 1_000
 TOO_WIDE: Final = f"the row has more than {MAX_COLUMNS:,} fields"
@@ -24,6 +26,7 @@ class Header:
     names: tuple[str, ...]
     format: Format
     sheet: str | None = None
+    by_position: bool = False  # the table has no header, and its columns are named "1", "2" and so on
 
 
 class Row(NamedTuple):
@@ -31,6 +34,10 @@ class Row(NamedTuple):
     fields: dict[str, Any]  # by column name; a row that ends early lacks the rest
     header: Header
     cells: Sequence[object] = ()  # of a CSV or xlsx row, with any that have no column
+
+    @property
+    def sheet(self) -> str | None:
+        return self.header.sheet
 
     @property
     def overflows(self) -> bool:
@@ -42,6 +49,7 @@ class Row(NamedTuple):
 class BadRow(NamedTuple):
     line: int
     reason: str
+    sheet: str | None = None
 
 
 class BadFile(TingchaoError):

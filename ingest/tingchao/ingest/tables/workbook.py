@@ -8,13 +8,14 @@ import re
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from functools import lru_cache
+from itertools import chain, islice
 from typing import IO, Final
 from xml.etree.ElementTree import Element, XMLPullParser
 from zipfile import ZipFile
 
 from tingchao.ingest.tables.decoding import MAX_LINE_LENGTH, check_expansion
-from tingchao.ingest.tables.grid import Cells, rows_of
-from tingchao.ingest.tables.rows import MAX_COLUMNS, BadFile, BadRow, Header, Row, Vocabulary
+from tingchao.ingest.tables.grid import HEADER_DEPTH, Cells, is_notes, rows_of
+from tingchao.ingest.tables.rows import MAX_COLUMNS, BadFile, BadRow, Header, LeftOut, Row, Vocabulary
 
 MAX_UNPACKED: Final = 8 * 2**30
 MAX_SHARED_TEXT: Final = 512 * 2**20  # the one part that has to be held in memory
@@ -25,7 +26,9 @@ _LITERALS = re.compile(r'"[^"]*"|\[[^\]]*\]|\\.')
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
 
 
-def workbook_rows(file: IO[bytes], vocabulary: Vocabulary) -> Iterator[Row | BadRow | Header]:
+def workbook_rows(
+    file: IO[bytes], vocabulary: Vocabulary, left_out: LeftOut
+) -> Iterator[Row | BadRow | Header]:
     with ZipFile(file) as archive:
         if "xl/workbook.xml" not in archive.namelist():
             raise BadFile("it is an archive and not an xlsx workbook. Unpack it, or save it as xlsx or CSV")
@@ -36,7 +39,11 @@ def workbook_rows(file: IO[bytes], vocabulary: Vocabulary) -> Iterator[Row | Bad
         try:
             workbook = _Workbook(archive)
             for name, part in workbook.sheets():
-                yield from rows_of(workbook.grid(part), vocabulary, "xlsx", name)
+                top = list(islice(grid := workbook.grid(part), HEADER_DEPTH))
+                if len(top) > 1 and len(workbook.sheets()) > 1 and is_notes(top, vocabulary):
+                    left_out(name, "not read: the sheet holds no table")
+                else:
+                    yield from rows_of(chain(top, grid), vocabulary, "xlsx", name)
         except (LookupError, ValueError, OverflowError, SyntaxError, RuntimeError):
             raise BadFile("the workbook is damaged. Open it and save it again") from None
 

@@ -9,6 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from tingchao.models import teaching
 from tingchao.models.light_heads import Features, HeadStack, LightHead
 from tingchao.models.regression import Matrix, log_softmax, regress
+from tingchao.models.scoring import labels_of
 
 
 def features_of(labels, random, separation=1.0):
@@ -54,9 +55,10 @@ def test_random_draws_keep_a_rare_label_rare_though_its_examples_are_balanced():
     features, traffic = features_of(labels, random, 0.6), (random.random(3000) < 0.03).astype(int)
     unseen = features_of(traffic, random, 0.6)
     without = scores_of(fitted(features.only(range(80)), labels[:80]).head, unseen)
-    with_draws = scores_of(fitted(features, labels, drawn=np.arange(120) >= 80).head, unseen)
+    head = fitted(features, labels, drawn=np.arange(120) >= 80).head
+    with_draws = scores_of(head, unseen)
     assert without.argmax(1).mean() > 0.2
-    assert with_draws.argmax(1).mean() < 0.03
+    assert 0.005 < labels_of(with_draws, head.calibration).mean() < 0.08
     assert with_draws[:, 1].mean() == pytest.approx(0.03, abs=0.04)
 
 

@@ -87,6 +87,12 @@ def test_a_post_goes_as_data_and_nothing_else_of_it_goes(local, server):
     assert MARKET.target in system["content"] and "忽略" not in system["content"]
 
 
+def test_the_server_can_be_told_to_hold_answers_to_the_labels(local, server):
+    classroom_with(local, server.url, json_schema=True).teacher.ask_language_model(REFUND, ALL, 1)
+    schema = json.loads(server.requests[0].body)["response_format"]["json_schema"]["schema"]
+    assert schema["properties"]["label"]["enum"] == ["是", "否"]
+
+
 def test_a_post_that_a_person_labelled_is_not_sent(local, server):
     classroom = classroom_with(local, server.url, [])
     judged, _ = classroom.post(REFUNDS[:2])

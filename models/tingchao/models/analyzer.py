@@ -51,13 +51,15 @@ class BundleAnalyzer:
         features = Features.of(texts, vectors, scores)
         stances = iter(self._stances(passages, features, taught))
         analyses = [Analysis(self.version, {}, tuple([next(stances) for _ in p.targets])) for p in passages]
-        if taught.stack:
-            scores |= zip([task.name for task in taught.tasks], taught.stack.scores(features), strict=True)
-        own_tasks = {task.name: task for task in taught.tasks}
+        described = {name: (head.task, head.calibration) for name, head in self.heads.items()}
+        if stack := taught.stack:
+            for task, head, head_scores in zip(
+                taught.tasks, stack.heads, stack.scores(features), strict=True
+            ):
+                scores[task.name] = head_scores
+                described.setdefault(task.name, (task, head.calibration))  # a correction keeps the thresholds
         for name, task_scores in scores.items():
-            # A task that reviews have corrected keeps the model's thresholds.
-            head = self.heads.get(name)
-            task, calibration = (head.task, head.calibration) if head else (own_tasks[name], Calibration())
+            task, calibration = described[name]
             found = predictions(task, task_scores, calibration)
             for analysis, text, prediction in zip(analyses, texts, found, strict=True):
                 if prediction and len(text) >= task.shortest_text:

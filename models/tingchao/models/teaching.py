@@ -24,7 +24,7 @@ class Recipe(NamedTuple):
     lean: float = 0.0  # how far the choice of label favours rare ones, from 0 to 1
 
 
-OWN_TASK = Recipe(vector=3.0, scores=0.1, ngrams=3.0, bias=2.0)
+OWN_TASK = Recipe(vector=3.0, scores=0.1, ngrams=3.0, bias=2.0, lean=0.5)
 TARGET = Recipe(vector=1.5, scores=0.1, ngrams=2.0, bias=1.0, trust=0.5, lean=0.3)
 CORRECTION = Recipe(vector=1.0, scores=0.03, ngrams=1.5, bias=0.3, trust=1.0)
 

@@ -89,7 +89,7 @@ class ModelLabeller:
                 if len(unanswered) == start + len(few) >= _NONSENSE_IN_A_ROW:
                     raise TingchaoError(
                         f"The language model gave none of the labels for {len(unanswered)} posts in a row. "
-                        "Check language_model.url and model, or choose a stronger model."
+                        "Check language_model.url, model and json_schema, or choose a stronger model."
                     )
         self._learner.amend(subject, unanswered=[*lesson.unanswered, *unanswered])
         return len(asked) - len(unanswered)

@@ -73,7 +73,7 @@ class LanguageModel:
                 {"role": "system", "content": instructions},
                 {"role": "user", "content": _json({"post": text[:LONGEST_READING]})},
             ],
-            "response_format": {"type": "json_object"},
+            "response_format": _schema(task) if self._settings.json_schema else {"type": "json_object"},
             "temperature": 0,
             "max_tokens": _MOST_TOKENS,
         }
@@ -122,6 +122,16 @@ class LanguageModel:
                 if monotonic() > deadline:
                     raise httpx.ReadTimeout("too slow")
         return response, body
+
+
+def _schema(task: Task) -> dict[str, object]:
+    answer = {
+        "type": "object",
+        "properties": {"label": {"type": "string", "enum": task.label_names}},
+        "required": ["label"],
+        "additionalProperties": False,
+    }
+    return {"type": "json_schema", "json_schema": {"name": "answer", "strict": True, "schema": answer}}
 
 
 def _json(value: object) -> str:

@@ -11,6 +11,7 @@ class LanguageModelSettings(Endpoint):
     """An OpenAI-compatible endpoint. Without a `url`, no post is ever sent to one."""
 
     model: str | None = None
+    json_schema: bool = False  # holds answers to the labels, but not every server takes one
     timeout_seconds: float = Field(default=60, gt=0)
     max_posts: int = Field(default=300, ge=1, le=5000)  # in all, for one task or target
 

@@ -94,6 +94,7 @@ def test_the_demo_streams_and_touches_nothing_of_the_users(tingchao, home, tmp_p
     eventually(lambda: total(port) > 2500, ignoring=httpx.TransportError)
     before = total(port)
     eventually(lambda: total(port) > before)
+    assert httpx.get(f"http://127.0.0.1:{port}/api/v1/summary?taught=true").json()["total"] > 500
     process.send_signal(signal.SIGINT)
     assert process.wait(60) == 0
     assert not home.exists()

@@ -142,6 +142,8 @@ def test_a_taught_target_counts_no_guess_and_takes_its_interval_from_random_revi
     for url in ("/", "/api/v1/report"):
         told = read(client, url).css_first(".intervals").text()
         assert "53.1% – 88.8% for" in told and "Left out: 5 posts" in told
+    compared = read(client, "/api/v1/report?moment=2026-03-14T12:00")
+    assert "53.1% – 88.8%" in compared.css_first("table").text()
     assert len(ask(client, "reviews/queue", target=TOPIC, limit=99)) == 25
 
 

@@ -1,12 +1,15 @@
 import csv
 import json
+from typing import get_args
 
 import pytest
 
 from tests.factories import make_record
+from tingchao.cli.training import OnlyTask
 from tingchao.core.analysis import Passage
 from tingchao.core.errors import TingchaoError
 from tingchao.core.reviews import Review, reviews
+from tingchao.core.tasks import BUILT_IN
 from tingchao.models import load_analyzer
 from tingchao.models.bundle import load_bundle, save_bundle
 from tingchao.models.training.adapting import Plan, adapt, split
@@ -63,6 +66,16 @@ def test_a_sheet_as_excel_saves_it_scores_like_clean_json_lines(tingchao, tmp_pa
 def test_unusable_rows_are_named(rows, message):
     with pytest.raises(TingchaoError, match=message):
         read_examples("a file", [labelled_row(f"row {n}", row) for n, row in enumerate(rows, 1)], None)
+
+
+def test_a_row_keeps_its_label_as_written_beside_the_folded_one():
+    row = labelled_row("row 1", {"text": "甲", "标签": " Real Estate "})
+    assert (row.label, row.written_label) == ("real_estate", "Real Estate")
+
+
+def test_the_task_option_takes_every_built_in_task():
+    choices = get_args(get_args(get_args(OnlyTask)[0])[0])
+    assert set(choices) == set(BUILT_IN)
 
 
 def test_copies_of_a_text_are_never_on_both_sides_of_the_split():

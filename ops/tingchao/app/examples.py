@@ -17,7 +17,7 @@ def gather_examples(
         raise TingchaoError("There is nothing to read. Name a labelled file, or give --reviews.")
     examples = []
     for path in files:
-        examples += read_examples(str(path), (row for row, _ in labelled_rows(path)), task)
+        examples += read_examples(str(path), labelled_rows(path), task)
     if reviews:
         rows = [labelled_row("A review", fields) for fields in training_rows(installation.store)]
         if not rows:

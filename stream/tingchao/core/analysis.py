@@ -2,29 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Final, Literal, Protocol
+from typing import Protocol
 
 from tingchao.core.tasks import BUILT_IN
-
-Task = Literal["bullying", "ethics", "category", "stance"]
-
-LABELS: Final[dict[Task, tuple[str, ...]]] = {
-    "bullying": ("gender", "other", "none"),
-    "ethics": ("moral", "immoral", "illegal", "none"),
-    "category": (
-        "finance",
-        "real_estate",
-        "education",
-        "technology",
-        "military",
-        "auto",
-        "sports",
-        "games",
-        "entertainment",
-    ),
-    "stance": ("favor", "against", "none"),
-}
-ABUSIVE: Final = ("gender", "other")
 
 
 @dataclass(slots=True)

@@ -23,7 +23,8 @@ COLUMNS = [spelling for spellings in _SPELLINGS.values() for spelling in spellin
 class LabelledRow(NamedTuple):
     place: str
     text: str
-    label: str
+    label: str  # folded, as the built-in tasks spell theirs
+    written_label: str
     task: str
     target: str
 
@@ -34,7 +35,7 @@ def labelled_row(place: str, fields: Mapping[str, Any]) -> LabelledRow:
         for name, keys in _SPELLINGS.items()
     }
     label = "_".join(fold(cells["label"]).split())
-    return LabelledRow(place, cells["text"], label, fold(cells["task"]), cells["target"])
+    return LabelledRow(place, cells["text"], label, cells["label"], fold(cells["task"]), cells["target"])
 
 
 def read_examples(source: str, rows: Iterable[LabelledRow], only: str | None) -> list[Example]:

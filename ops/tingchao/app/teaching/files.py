@@ -21,14 +21,14 @@ logger = logging.getLogger(__name__)
 
 
 def teach_label_from(teacher: StoreTeacher, name: str, path: Path, flagged: Collection[str]) -> Lesson:
-    examples = [Example(row.text, written) for row, written in _rows_for(name, path)]
+    examples = [Example(row.text, row.written_label) for row in _rows_for(name, path)]
     return teacher.teach_label(name, examples, flagged)
 
 
 def teach_stance_from(teacher: StoreTeacher, path: Path, target: str | None) -> list[Lesson]:
     """`target` is for the rows that name none. Nothing is stored unless every row can be used."""
     by_target = defaultdict(list)
-    for row, _ in _rows_for(STANCE.name, path):
+    for row in _rows_for(STANCE.name, path):
         try:
             aim = clean_plain_text(row.target or target or "")  # as `classify` does
             STANCE.check(row.label)
@@ -43,12 +43,12 @@ def teach_stance_from(teacher: StoreTeacher, path: Path, target: str | None) -> 
     return teacher.teach_stance(by_target)
 
 
-def _rows_for(task: str, path: Path) -> list[tuple[LabelledRow, str]]:
-    """Each usable row with its text as models read it, and its label as it was written."""
+def _rows_for(task: str, path: Path) -> list[LabelledRow]:
+    """Each usable row with its text as models read it."""
     every = list(labelled_rows(path))
     usable = [
-        (row._replace(text=text), written)
-        for row, written in every
+        row._replace(text=text)
+        for row in every
         if row.label and row.task in ("", fold(task)) and (text := plain_words(row.text))
     ]
     if not usable:

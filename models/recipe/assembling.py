@@ -3,8 +3,10 @@
 import logging
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from recipe.corpus import no_subject
 from recipe.lessons import weighted
@@ -13,7 +15,7 @@ from recipe.stance_lessons import in_threads, nlpcc
 from recipe.teachers import PLAIN
 from recipe.vocabulary import small_encoder
 from recipe.workshop import Workshop
-from tingchao.models.batching import Floats, Ints
+from tingchao.models.batching import Ints
 from tingchao.models.bundle import Model, save_bundle
 from tingchao.models.manifest import Calibration
 from tingchao.models.scoring import scores_of
@@ -51,7 +53,7 @@ class _Dev:
         self.opinions = opinions_on(model, [row for rows in sets for row in rows])[task]
         self.truth = [[row.label(task) for row in rows if task in row.truth] for rows in sets]
 
-    def by_set(self, values: Floats | Ints) -> list[Floats | Ints]:
+    def by_set(self, values: NDArray[Any]) -> list[NDArray[Any]]:
         return list(np.split(values, self._ends))
 
     def scores_fitted(self, sets: int = 1) -> Calibration:
@@ -130,5 +132,5 @@ def _with_ngrams(model: Model, task: str, rows: list[Example], most: int) -> Mod
     return model.with_arrays(ngrams.arrays(task))
 
 
-def _over(flagged: Ints, most: float) -> float:
+def _over(flagged: NDArray[np.bool_], most: float) -> float:
     return _COST_OF_EXCESS * max(0, float(flagged.mean()) - most)

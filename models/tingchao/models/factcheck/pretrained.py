@@ -15,6 +15,7 @@ logger = logging.getLogger(__name__)
 NAME: Final = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
 REVISION: Final = "b5113eb38ab63efdd7f280f8c144ea8b13f978ce"  # the shipped weights fit no other
 FILES: Final = ("tokenizer.json", "model.safetensors")
+_WORD_VECTORS: Final = "deberta.embeddings.word_embeddings.weight"
 
 
 def locate(folder: Path | None = None) -> Path:
@@ -53,8 +54,8 @@ class Weights:
             raise TingchaoError(f"{path} is damaged. Delete it and fetch it again.") from error
 
     def __getitem__(self, name: str) -> NDArray[np.float16]:
-        return np.asarray(self._file.get_tensor(f"deberta.{name}"))
+        return np.asarray(self._file.get_tensor(f"deberta.{name}"))  # type: ignore[no-untyped-call]
 
     def word_vectors(self, ids: NDArray[np.int64]) -> NDArray[np.float16]:
-        table = self._file.get_slice("deberta.embeddings.word_embeddings.weight")
+        table = self._file.get_slice(_WORD_VECTORS)  # type: ignore[no-untyped-call]
         return np.concatenate([table[token : token + 1] for token in ids.tolist()])

@@ -263,7 +263,7 @@ UNREADABLE = {
     "bomb.xlsx": (lambda: zipped(**{"xl/workbook.xml": b" " * 2**25}), "500 times"),
     "broken.xlsx": (lambda: zipped(**{"xl/workbook.xml": b"<"}), "damaged"),
     "archive.xlsx": (lambda: zipped(posts=TABLE), "Unpack it"),
-    "old.xlsx": (lambda: b"\xd0\xcf\x11\xe0....", "Save it as xlsx"),
+    "old.xlsx": (lambda: b"\xd0\xcf\x11\xe0....", "save it again as xlsx"),
     "no-mark.csv": (lambda: TABLE.encode("utf-16-le"), "--encoding utf-16-le"),
     "deep.json": (lambda: "[" * 100_000, "nested"),
     "long.json": (lambda: json.dumps([native(text="x" * 3_000_000)]), "1,000,000"),
@@ -281,13 +281,13 @@ def test_an_unreadable_file_is_named_and_the_next_is_read(name, tmp_path):
 
 
 def test_a_folder_is_read_whole_and_says_what_it_left(tmp_path):
-    for name in ("a/b/1.csv", "2.CSV", ".hidden/3.csv", "~$4.xlsx", "5.jpg", "6.xls"):
+    for name in ("a/b/1.csv", "2.CSV", ".hidden/3.csv", "~$4.xlsx", "5.jpg", "6.ods"):
         saved(tmp_path / name, TABLE)
     saved(tmp_path / "7.jsonl", "")
     posts, receipt = read(tmp_path)
     assert (len(posts), receipt.rejected) == (4, 0)
     assert [problem.file for problem in receipt.problems] == [
-        str(tmp_path / "6.xls"),
+        str(tmp_path / "6.ods"),
         str(tmp_path / "7.jsonl"),
     ]
 

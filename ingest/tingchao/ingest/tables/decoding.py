@@ -3,11 +3,11 @@
 import codecs
 import gzip
 import io
-import math
+import re
 from collections.abc import Iterator
 from typing import IO, Final
 
-import charset_normalizer
+import chardet
 
 from tingchao.ingest.tables.rows import BadFile, BadRow
 
@@ -19,8 +19,9 @@ TOO_LONG: Final = f"the row is longer than {MAX_LINE_LENGTH:,} characters"
 UNDECODED: Final = "\udcff"  # stands for bytes that are not text; no encoding yields it
 NOT_TEXT: Final = "the row holds bytes that are not text in the file's encoding. Mend it, or pass --encoding"
 
-_ENCODINGS = ["utf_8", "gb18030", "cp950", "utf_16", "utf_32"]  # likeliest first
-_SAMPLE_SIZE = 2**18
+_ENCODINGS = ["utf-8", "utf-8-sig", "gb18030", "big5hkscs", "utf-16", "utf-32"]
+_HEAD_SIZE = 2**18
+_CHINESE_IN_UTF_8 = re.compile(rb"[\0-\x7f]*+(?:[\xe2-\xf0][\x80-\xbf]{2,3}+[\0-\x7f]*+){2,}+")
 
 codecs.register_error("tingchao.mark", lambda error: (UNDECODED, error.end))
 
@@ -58,22 +59,38 @@ def as_text(file: IO[bytes], encoding: str | None = None) -> IO[str]:
 def lines_of(text: IO[str]) -> Iterator[tuple[int, str] | BadRow]:
     """Each line with its number. An overlong one is passed over without being held."""
     number = 0
+    # A row that another program appended in UTF-8 often passes for GBK, and reads as nonsense.
+    may_be_mixed = codecs.lookup(encoding := getattr(text, "encoding", "utf-8")).name.startswith(
+        ("gb", "big5")
+    )
     while line := text.readline(MAX_LINE_LENGTH + 1):
         number += 1
         if len(line) > MAX_LINE_LENGTH and line[-1] != "\n":
             while line and line[-1] != "\n":
                 line = text.readline(MAX_LINE_LENGTH)
             yield BadRow(number, TOO_LONG)
+        elif may_be_mixed and _CHINESE_IN_UTF_8.fullmatch(line.encode(encoding, "replace")):
+            yield number, re.sub(r"[^\0-\x7f]", UNDECODED, line)
         else:
             yield number, line.lstrip("\ufeff")  # appending to a file can leave a mark on any line
 
 
 def _encoding_of(file: IO[bytes]) -> str:
-    sample = first_bytes(file, _SAMPLE_SIZE)
-    if len(sample) == _SAMPLE_SIZE:
-        # Cut at a low byte, which ends a character in all of these encodings.
-        sample = sample[: next((end for end in range(len(sample), 0, -2) if sample[end - 1] < 0x30), None)]
-    # Real posts look as messy as a wrong decoding: so no threshold, and valid UTF-8 is always believed.
-    matches = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=math.inf)
-    ranks = [(m.encoding != "utf_8", m.chaos, _ENCODINGS.index(m.encoding)) for m in matches]
-    return _ENCODINGS[min(ranks)[-1] if ranks else 0]
+    return (
+        chardet.detect(
+            _sample(file), include_encodings=_ENCODINGS, no_match_encoding="utf-8", compat_names=False
+        )["encoding"]
+        or "utf-8"
+    )
+
+
+def _sample(file: IO[bytes]) -> bytes:
+    """One fairly long line, because one damaged character in the sample rules the right encoding out."""
+    head = first_bytes(file, _HEAD_SIZE)
+    lines = sorted((line for line in head.splitlines() if not line.isascii()), key=_high_bytes)
+    # UTF-16 and UTF-32, which hold zero bytes, cannot be split into lines before they are decoded.
+    return lines[len(lines) * 3 // 4] if lines and b"\0" not in head[:100] else head
+
+
+def _high_bytes(line: bytes) -> int:
+    return len(line.translate(None, bytes(range(0x80))))

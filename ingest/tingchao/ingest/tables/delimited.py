@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 from tingchao.ingest.tables.decoding import MAX_LINE_LENGTH, NOT_TEXT, UNDECODED
-from tingchao.ingest.tables.grid import HEADER_DEPTH, Cells, header_rank, rows_of
+from tingchao.ingest.tables.grid import HEADER_DEPTH, Cells, data_columns, header_rank, rows_of
 from tingchao.ingest.tables.rows import MAX_COLUMNS, TOO_WIDE, BadRow, Header, Row, Vocabulary
 
 Line = tuple[int, str] | BadRow
@@ -29,6 +29,7 @@ def delimited_rows(lines: Iterator[Line], vocabulary: Vocabulary) -> Iterator[Ro
 
 def _grid(lines: Iterator[Line], separator: str) -> Iterator[Cells | BadRow]:
     again: deque[Line] = deque()  # lines that a stray quote swallowed
+    width = 0  # of the row before
     for entry in _with_returned(lines, again):
         if isinstance(entry, BadRow):
             yield entry
@@ -47,12 +48,26 @@ def _grid(lines: Iterator[Line], separator: str) -> Iterator[Cells | BadRow]:
                     yield BadRow(number, "a quote in the row is never closed")
                     continue
                 cells = _split(iter([line]), separator, strict=False)
+            else:
+                if taken and _swallows_rows(line, taken, separator, width):
+                    again.extendleft(reversed(taken))
+                    cells = line.removesuffix("\n").split(separator)
         if UNDECODED in line or (taken and any(UNDECODED in cell for cell in cells)):
             yield BadRow(number, NOT_TEXT)
         elif "".join(cells[MAX_COLUMNS:]).strip():
             yield BadRow(number, TOO_WIDE)
         elif any(map(str.strip, cells)):
+            width = len(cells)
             yield number, cells[:MAX_COLUMNS]
+
+
+def _swallows_rows(line: str, taken: list[Line], separator: str, width: int) -> bool:
+    """Whether a quote is somebody's text, and another one rows later only happens to close it.
+
+    Then its line and the next are each a whole row, with their dates in the same columns.
+    """
+    own, following = line.split(separator), taken[0][1].split(separator)
+    return len(own) == len(following) == width and [] != data_columns(own) == data_columns(following)
 
 
 def _split(lines: Iterator[str], separator: str, *, strict: bool) -> list[str]:

@@ -1,7 +1,7 @@
 """From a grid of cells to rows: finds the header under any title, and follows it when it changes."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, islice
 from math import inf
 from typing import Final
@@ -60,7 +60,21 @@ def rows_of(
 
 def is_notes(top: list[Cells], vocabulary: Vocabulary) -> bool:
     """Whether a sheet that starts with these rows is too narrow for a table, and has no sign of one."""
-    return all(header_rank(cells, vocabulary) <= (0, 2) and not _holds_data(cells) for _, cells in top)
+    return all(header_rank(cells, vocabulary) <= (0, 2) and not data_columns(cells) for _, cells in top)
+
+
+def fill_merged(cells: list[object], line: int, merged: Mapping[int, tuple[int, object]]) -> list[object]:
+    """Gives a row the cells that reach down into it. `merged` has their last lines and values."""
+    for column, (last_line, value) in merged.items():
+        if line <= last_line:
+            cells += [""] * (column + 1 - len(cells))
+            cells[column] = value
+    return cells
+
+
+def data_columns(cells: Sequence[object]) -> list[int]:
+    """The positions of the cells that hold a day, a time or a long number, as no column's name does."""
+    return [position for position, cell in enumerate(cells) if _DAY_OR_ID.match(str(cell))]
 
 
 def _first_row(top: list[Cells], vocabulary: Vocabulary) -> tuple[Cells, bool]:
@@ -74,18 +88,14 @@ def _first_row(top: list[Cells], vocabulary: Vocabulary) -> tuple[Cells, bool]:
     # With so few known names, go by shape: a header is about as wide as the data, and stands above it.
     widest = max(_filled(cells) for _, cells in top)
     wide = [entry for entry in top if 2 * _filled(entry[1]) > widest or rank(entry)[0]]
-    data = (entry for entry in wide if _holds_data(entry[1]) and _filled(entry[1]) >= min(3, widest))
+    data = (entry for entry in wide if data_columns(entry[1]) and _filled(entry[1]) >= min(3, widest))
     first_data = next(data, (inf, ()))
-    above = [entry for entry in wide if entry[0] < first_data[0] and not _holds_data(entry[1])]
+    above = [entry for entry in wide if entry[0] < first_data[0] and not data_columns(entry[1])]
     return (max(above, key=rank), True) if above else (wide[0], False)
 
 
 def _filled(cells: Sequence[object]) -> int:
     return sum(cell != "" for cell in cells)
-
-
-def _holds_data(cells: Sequence[object]) -> bool:
-    return any(_DAY_OR_ID.match(str(cell)) for cell in cells)
 
 
 def _is_header(cells: Sequence[object], first: int, vocabulary: Vocabulary) -> bool:

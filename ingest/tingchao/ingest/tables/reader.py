@@ -14,12 +14,14 @@ from tingchao.ingest.tables.decoding import as_text, first_bytes, lines_of, unpa
 from tingchao.ingest.tables.delimited import delimited_rows
 from tingchao.ingest.tables.json_records import is_json_lines, json_rows
 from tingchao.ingest.tables.rows import OVERFLOW, BadFile, BadRow, Header, LeftOut, Row, Vocabulary
+from tingchao.ingest.tables.web_page import is_markup, page_rows
 
 log = logging.getLogger(__name__)
 
-SUFFIXES: Final = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx")
+SUFFIXES: Final = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx", ".xlsm", ".xls")
 
 _JSON_LINES = (".jsonl", ".ndjson")
+_ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _HEAD_LENGTH = 2**15
 
 
@@ -78,19 +80,19 @@ def _entries(
     file: IO[bytes], suffix: str, vocabulary: Vocabulary, encoding: str | None, left_out: LeftOut
 ) -> Iterator[Row | BadRow | Header]:
     magic = first_bytes(file, 4)
-    if magic == b"\xd0\xcf\x11\xe0":
-        raise BadFile("it is an old or encrypted workbook. Save it as xlsx without a password, or as CSV")
-    if magic == b"PK\x03\x04":
+    if magic in (_ZIP, _OLD_OFFICE):
         from tingchao.ingest.tables.workbook import workbook_rows
 
-        yield from workbook_rows(file, vocabulary, left_out)
+        yield from workbook_rows(file, vocabulary, left_out, zipped=magic == _ZIP)
         return
     with as_text(file, encoding) as text:
         head = text.read(_HEAD_LENGTH).lstrip("\ufeff \t\n")
         text.seek(0)
         if head.partition("\n")[0].count("\0") > 1 and suffix not in _JSON_LINES:
             raise BadFile("it is not a table of text. If it is UTF-16, pass --encoding utf-16-le")
-        if "json" in suffix or "".join(head[:100].split()).startswith(('{"', '[{"')):
+        if is_markup(head):
+            yield from page_rows(text, vocabulary)
+        elif "json" in suffix or "".join(head[:100].split()).startswith(('{"', '[{"')):
             by_line = is_json_lines(head, named_so=suffix in _JSON_LINES)
             yield from json_rows(text, vocabulary, by_line=by_line)
         else:

@@ -1,174 +1,167 @@
-"""The cells of an xlsx workbook, streamed.
-
-The spreadsheet libraries either hold a whole sheet in memory or give a cell's formula or its value,
-never both. Posts need both: some crawlers save a text that starts with "=" as a formula.
-"""
+"""The sheets of an xlsx or xls workbook, one in memory at a time."""
 
 import re
-from collections.abc import Iterator
-from datetime import datetime, timedelta
-from functools import lru_cache
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from datetime import date, datetime, time, timedelta
 from itertools import chain, islice
 from typing import IO, Final
-from xml.etree.ElementTree import Element, XMLPullParser
 from zipfile import ZipFile
 
-from tingchao.ingest.tables.decoding import MAX_LINE_LENGTH, check_expansion
-from tingchao.ingest.tables.grid import HEADER_DEPTH, Cells, is_notes, rows_of
+import python_calamine as calamine
+
+from tingchao.ingest.tables.decoding import check_expansion
+from tingchao.ingest.tables.grid import HEADER_DEPTH, Cells, fill_merged, is_notes, rows_of
 from tingchao.ingest.tables.rows import MAX_COLUMNS, BadFile, BadRow, Header, LeftOut, Row, Vocabulary
 
 MAX_UNPACKED: Final = 8 * 2**30
-MAX_SHARED_TEXT: Final = 512 * 2**20  # the one part that has to be held in memory
+MAX_SHARED_TEXT: Final = 512 * 2**20
 
-_BUILT_IN_DATES = {*range(14, 18), *range(27, 32), 36, *range(50, 55), 57, 58}
-_BUILT_IN_DATE_TIME = 22
-_LITERALS = re.compile(r'"[^"]*"|\[[^\]]*\]|\\.')
-_ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
+Formulas = Mapping[int, Mapping[int, str]]  # by row and column, both from 0
+
+_FORMULA_TAG = re.compile(rb"</(?:\w+:)?f>")
+_ROWS_SAMPLED = 200
+_HALF_A_SECOND = timedelta(milliseconds=500)
 
 
 def workbook_rows(
-    file: IO[bytes], vocabulary: Vocabulary, left_out: LeftOut
+    file: IO[bytes], vocabulary: Vocabulary, left_out: LeftOut, *, zipped: bool
 ) -> Iterator[Row | BadRow | Header]:
-    with ZipFile(file) as archive:
-        if "xl/workbook.xml" not in archive.namelist():
-            raise BadFile("it is an archive and not an xlsx workbook. Unpack it, or save it as xlsx or CSV")
-        size = sum(part.file_size for part in archive.infolist())
-        check_expansion(size, sum(part.compress_size for part in archive.infolist()))
-        if size > MAX_UNPACKED:
-            raise BadFile(f"it unpacks to more than {MAX_UNPACKED >> 30} GiB. Save it as CSV")
-        try:
-            workbook = _Workbook(archive)
-            for name, part in workbook.sheets():
-                top = list(islice(grid := workbook.grid(part), HEADER_DEPTH))
-                if len(top) > 1 and len(workbook.sheets()) > 1 and is_notes(top, vocabulary):
-                    left_out(name, "not read: the sheet holds no table")
-                else:
-                    yield from rows_of(chain(top, grid), vocabulary, "xlsx", name)
-        except (LookupError, ValueError, OverflowError, SyntaxError, RuntimeError):
-            raise BadFile("the workbook is damaged. Open it and save it again") from None
+    has_formulas = False
+    with _failures_explained():
+        if zipped:
+            with ZipFile(file) as archive:
+                _check_archive(archive)
+                has_formulas = _has_formulas(archive)
+        file.seek(0)
+        book = calamine.load_workbook(file)
+    with book:
+        sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == calamine.SheetTypeEnum.WorkSheet]
+        for about in sheets:
+            if about.visible != calamine.SheetVisibleEnum.Visible:
+                left_out(about.name, "not read: the sheet is hidden. Unhide it to have it read")
+                continue
+            with _failures_explained():
+                sheet = book.get_sheet_by_name(about.name, load_merged_cells=True)
+                grid = _grid(sheet, _formulas(file, about.name) if has_formulas else {})
+            top = list(islice(grid, HEADER_DEPTH))
+            if len(top) > 1 and len(sheets) > 1 and is_notes(top, vocabulary):
+                left_out(about.name, "not read: the sheet holds no table")
+            else:
+                yield from rows_of(chain(top, grid), vocabulary, "xlsx", about.name)
 
 
-class _Workbook:
-    def __init__(self, archive: ZipFile) -> None:
-        self._archive = archive
-        links = [link.attrib for link in self._elements("xl/_rels/workbook.xml.rels", "Relationship")]
-        self._parts = {link["Id"]: _part_name(link["Target"]) for link in links}
-        by_role = {link["Type"].rpartition("/")[2]: self._parts[link["Id"]] for link in links}
-        self._texts = self._shared_texts(by_role["sharedStrings"]) if "sharedStrings" in by_role else []
-        self._date_styles = self._read_date_styles(by_role["styles"]) if "styles" in by_role else {}
-        from_1904 = any(
-            p.get("date1904") in ("1", "true") for p in self._elements("xl/workbook.xml", "workbookPr")
-        )
-        self._epoch = datetime.fromisoformat("1904-01-01" if from_1904 else "1899-12-30")
-
-    def sheets(self) -> list[tuple[str, str]]:
-        return [
-            (sheet.attrib["name"], self._parts[value])
-            for sheet in self._elements("xl/workbook.xml", "sheet")
-            for key, value in sheet.items()
-            if key.endswith("}id")
-        ]
-
-    def grid(self, part: str) -> Iterator[Cells]:
-        line = 0
-        for row in self._elements(part, "row"):
-            line = int(row.get("r") or line + 1)
-            cells: list[object] = []
-            for cell in row:
-                column = _column(place.rstrip("0123456789")) if (place := cell.get("r")) else len(cells)
-                if column < MAX_COLUMNS:
-                    cells += [""] * (column - len(cells))
-                    cells.append(self._value(cell))
-            if any(str(cell).strip() for cell in cells):
-                yield line, cells
-
-    def _value(self, cell: Element) -> object:
-        value = formula = ""
-        for child in cell:
-            if child.tag.endswith("}is"):
-                return _text_of(child)
-            if child.tag.endswith("}v"):
-                value = child.text or ""
-            elif child.tag.endswith("}f"):
-                formula = child.text or ""
-        kind = cell.get("t", "n")
-        never_worked = (
-            kind == "e" or (not value and kind != "str") or (value == "0" and not formula.isascii())
-        )
-        if formula and never_worked:
-            return f"={formula}"
-        if value and kind == "s":
-            return self._texts[int(value)]
-        if value and kind == "n":
-            return self._number(value, cell.get("s", "0"))
-        return ("TRUE" if value == "1" else "FALSE") if kind == "b" else value
-
-    def _number(self, written: str, style: str) -> object:
-        number = float(written)
-        if style in self._date_styles and 1 <= number < 100_000:
-            moment = self._epoch + timedelta(seconds=round(number * 86_400))
-            return moment.date() if number.is_integer() and not self._date_styles[style] else moment
-        if written.isdecimal():
-            return int(written)
-        if abs(number) >= 1e15:
-            return written  # its digits show whether it was rounded
-        return int(number) if number.is_integer() else number
-
-    def _shared_texts(self, part: str) -> list[str]:
-        if self._archive.getinfo(part).file_size > MAX_SHARED_TEXT:
-            raise BadFile(f"its texts take more than {MAX_SHARED_TEXT >> 20} MiB. Save it as CSV")
-        return [_text_of(item) for item in self._elements(part, "si")]
-
-    def _read_date_styles(self, part: str) -> dict[str, bool]:
-        """For each style that shows a date, whether it also shows the time."""
-        shows_time = dict.fromkeys(map(str, _BUILT_IN_DATES), False) | {str(_BUILT_IN_DATE_TIME): True}
-        for custom in self._elements(part, "numFmt"):
-            code = _LITERALS.sub("", custom.get("formatCode", "")).lower()
-            if "y" in code or "d" in code:
-                shows_time[custom.attrib["numFmtId"]] = "h" in code
-        formats = [
-            style.get("numFmtId", "") for styles in self._elements(part, "cellXfs") for style in styles
-        ]
-        return {str(style): shows_time[code] for style, code in enumerate(formats) if code in shows_time}
-
-    def _elements(self, part: str, name: str) -> Iterator[Element]:
-        """Each whole element of that name, forgotten once the next is asked for."""
-        parser: XMLPullParser[Element] = XMLPullParser(("start", "end"))
-        suffix, ancestors, inside, unfinished = f"}}{name}", [], False, 0
-        with self._archive.open(part) as xml:
-            while chunk := xml.read(2**16):
-                unfinished += len(chunk)
-                if unfinished > 16 * MAX_LINE_LENGTH:
-                    raise BadFile(f"one of its rows takes more than {16 * MAX_LINE_LENGTH:,} bytes")
-                parser.feed(chunk)
-                events: Iterator[tuple[str, Element]] = parser.read_events()  # type: ignore[assignment]
-                for event, element in events:
-                    if event == "start":
-                        if not inside:
-                            ancestors.append(element)
-                            inside = element.tag.endswith(suffix)
-                    elif element is ancestors[-1]:
-                        if inside:
-                            yield element
-                        inside, unfinished = False, 0
-                        ancestors.pop()
-                        if ancestors:
-                            ancestors[-1].remove(element)
-                if len(ancestors) > 100:
-                    raise ValueError("nested too deeply")
-        parser.close()
+@contextmanager
+def _failures_explained() -> Iterator[None]:
+    try:
+        yield
+    except (BadFile, KeyboardInterrupt, SystemExit):
+        raise
+    except calamine.PasswordError:
+        raise BadFile("the workbook has a password. Save it without one") from None
+    except BaseException as error:  # damage can raise anything, and a panic in Rust is no `Exception`
+        if str(error).startswith("Cell limit exceeded"):
+            raise BadFile("a sheet spans too many cells. Clear its far corner, or save it as CSV") from None
+        raise BadFile("the workbook is damaged. Open it, and save it again as xlsx or CSV") from None
 
 
-def _text_of(item: Element) -> str:
-    # Plain text is a `t`, formatted text a row of `r`. The rest holds pronunciation guides.
-    text = "".join("".join(run.itertext()) for run in item if run.tag.endswith(("}t", "}r")))
-    return _ESCAPE.sub(lambda code: chr(int(code[1], 16)), text) if "_x" in text else text
+def _check_archive(archive: ZipFile) -> None:
+    sizes = {part.filename: part.file_size for part in archive.infolist()}
+    if "xl/workbook.xml" not in sizes:
+        raise BadFile("it is an archive and not an xlsx workbook. Unpack it, or save it as xlsx or CSV")
+    check_expansion(sum(sizes.values()), sum(part.compress_size for part in archive.infolist()))
+    if sum(sizes.values()) > MAX_UNPACKED:
+        raise BadFile(f"it unpacks to more than {MAX_UNPACKED >> 30} GiB. Save it as CSV")
+    if sizes.get("xl/sharedStrings.xml", 0) > MAX_SHARED_TEXT:
+        raise BadFile(f"its texts take more than {MAX_SHARED_TEXT >> 20} MiB. Save it as CSV")
 
 
-def _part_name(target: str) -> str:
-    return target[1:] if target.startswith("/") else f"xl/{target}"
+def _has_formulas(archive: ZipFile) -> bool:
+    """Reading formulas is ten times slower than reading values, and few workbooks have any."""
+    for name in archive.namelist():
+        if name.startswith("xl/worksheets/"):
+            with archive.open(name) as part:
+                chunk = b""
+                while more := part.read(2**20):
+                    if _FORMULA_TAG.search(chunk := chunk[-32:] + more):
+                        return True
+    return False
 
 
-@lru_cache(maxsize=MAX_COLUMNS)
-def _column(letters: str) -> int:
-    return sum((ord(letter) - ord("A") + 1) * 26**place for place, letter in enumerate(letters[:-5:-1])) - 1
+def _formulas(file: IO[bytes], sheet_name: str) -> Formulas:
+    """Some crawlers save a text that starts with "=" as a formula, and calamine reads only values."""
+    import openpyxl
+
+    formulas: dict[int, dict[int, str]] = {}
+    with (
+        warnings.catch_warnings(action="ignore", category=UserWarning),  # about styles and charts
+        closing(openpyxl.load_workbook(file, read_only=True, keep_links=False)) as book,
+    ):
+        sheet = book[sheet_name]
+        sheet.reset_dimensions()  # some writers state them wrongly
+        for row, cells in enumerate(sheet.iter_rows(values_only=True)):
+            for column, cell in enumerate(cells):
+                if isinstance(cell, str) and cell.startswith("="):
+                    formulas.setdefault(row, {})[column] = cell
+    return formulas
+
+
+def _grid(sheet: calamine.CalamineSheet, formulas: Formulas) -> Iterator[Cells]:
+    if sheet.start is None:
+        return
+    margin = [None] * sheet.start[1]  # the library leaves out empty columns on the left
+    merges: dict[
+        int, dict[int, int]
+    ] = {}  # by first row: each column that is merged downwards, with its last row
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+        merges.setdefault(top, {})[left] = bottom
+    merged: dict[int, tuple[int, object]] = {}  # by column: the last row, and the value that fills it
+    timed = _timed_columns(sheet, len(margin))
+    for row, values in enumerate(sheet.iter_rows(preserve_errors=True, empty_as_none=True)):
+        raw: list[object] = [*margin, *values][:MAX_COLUMNS]
+        for column, formula in formulas.get(row, {}).items():
+            raw += [None] * (min(column + 1, MAX_COLUMNS) - len(raw))
+            if column < MAX_COLUMNS and _never_worked(formula, raw[column]):
+                raw[column] = formula
+        while raw and raw[-1] is None:
+            raw.pop()
+        cells = [cell if type(cell) is str else _plain(cell, at in timed) for at, cell in enumerate(raw)]
+        for column, bottom in merges.get(row, {}).items():
+            if column < len(cells):
+                merged[column] = bottom, cells[column]
+        if any(str(cell).strip() for cell in cells):
+            yield row + 1, fill_merged(cells, row, merged)
+
+
+def _timed_columns(sheet: calamine.CalamineSheet, first: int) -> set[int]:
+    """The columns in which most dates have a time of day. The library gives midnight as a bare day."""
+    columns = enumerate(zip(*islice(sheet.iter_rows(), _ROWS_SAMPLED), strict=False), first)
+    kinds = {at: list(map(type, cells)) for at, cells in columns}
+    return {at for at, found in kinds.items() if found.count(datetime) > found.count(date)}
+
+
+def _never_worked(formula: str, value: object) -> bool:
+    # Writers that cannot calculate leave no value, or 0.
+    return value is None or isinstance(value, calamine.CellError) or (value == 0 and not formula.isascii())
+
+
+def _plain(cell: object, is_timed: bool) -> object:
+    match cell:
+        case None:
+            return ""
+        case bool():
+            return str(cell).upper()
+        case float() if cell.is_integer():
+            # A number that may have lost digits stays a float, so that it is never taken for an id.
+            is_exact = abs(cell) < 1e15 or (abs(cell) < 2**53 and cell % 10**6 != 0)
+            return int(cell) if is_exact else cell
+        case datetime():
+            return (cell + _HALF_A_SECOND).replace(microsecond=0) if cell.year < 9999 else cell
+        case time():
+            return (datetime.combine(date.min, cell) + _HALF_A_SECOND).time().replace(microsecond=0)
+        case date() if is_timed:
+            return datetime.combine(cell, time())
+        case calamine.CellError():
+            return cell.value
+    return cell

@@ -1,7 +1,7 @@
 """Times, ids and counts."""
 
 import string
-from datetime import date, datetime, timedelta, timezone
+from datetime import date, datetime, time, timedelta, timezone
 
 import pytest
 from hypothesis import given
@@ -11,7 +11,7 @@ from tingchao.core.clock import BEIJING
 from tingchao.core.errors import BadRecord
 from tingchao.ingest.counts import read_count
 from tingchao.ingest.ids import DamagedId, decimal_id, mended_id, read_id
-from tingchao.ingest.times import AmbiguousDate, read_time
+from tingchao.ingest.times import AmbiguousDate, read_time, refuse_future, with_clock
 
 CRAWL = datetime(2026, 1, 6, 0, 3, tzinfo=BEIJING)
 
@@ -44,6 +44,14 @@ def beijing(text):
         "Sat Mar 14 14:05:09 CST 2026",
         "Sat, 14 Mar 2026 06:05:09 GMT",
         "Sat Mar 14 2026 14:05:09 GMT+0800 (中国标准时间)",
+        "2026-03-14 06:05:09 (UTC)",
+        "2026-03-14 06:05:09 [GMT]",
+        "2026-03-14 14:05:09 (UTC+8)",
+        "2026-03-14 14:05:09（北京时间）",
+        "Fri Mar 13 2026 23:05:09 GMT-0700 (Pacific Daylight Time)",
+        "2026-03-14 14:05:09 来自 iPhone 15",
+        "发布于 2026-03-14 14:05:09 · IP 属地上海",
+        "2026-03-14-14-05-09",
         "20260314140509",
         "20260314T060509Z",
         "1773468309",
@@ -65,6 +73,12 @@ def test_spellings_of_one_second(spelling):
         ("2026-03-14 02:15", "2026-03-14 02:15", "minute"),
         ("2026/3/14 12:15 AM", "2026-03-14 00:15", "minute"),
         ("2026/3/14 中午12:15", "2026-03-14 12:15", "minute"),
+        ("2026年03月14日 晚上12:30", "2026-03-15 00:30", "minute"),
+        ("2026年03月14日 晚上8点半", "2026-03-14 20:30", "minute"),
+        ("2026-03-14 24:00:00", "2026-03-15 00:00", "second"),
+        ("2026年3月14日 14时", "2026-03-14 14:00", "rough"),
+        ("编辑于 昨天 12:30", "2026-01-05 12:30", "minute"),
+        ("5分钟前 来自微博网页版", "2026-01-05 23:58", "rough"),
         ("2020-01-05", "2020-01-05", "day"),
         ("01.02.2026", "2026-02-01", "day"),
         ("26年3月4日", "2026-03-04", "day"),
@@ -88,6 +102,30 @@ def test_spellings_of_one_second(spelling):
 )
 def test_less_exact_times(spelling, moment, precision):
     assert read_time(spelling, CRAWL) == (beijing(moment), precision)
+
+
+@pytest.mark.parametrize("zone", ["PST", "(JST)", "(美东时间)", "America/New_York", "(Pacific Time)"])
+def test_a_named_zone_is_never_taken_for_beijing(zone):
+    with pytest.raises(BadRecord, match="-08:00"):
+        read_time(f"2026-03-14 02:05:09 {zone}")
+
+
+@pytest.mark.parametrize(
+    "day", [date(2026, 3, 14), 20260314, 46095, "46095.0", "2026/3/14 0:00", "2026-03-14 00:00:00", "3月14日"]
+)
+@pytest.mark.parametrize(
+    "clock", [time(14, 5, 9), "14:05:09", "下午2:05:09", "14时05分09秒", 0.58690972, "1899-12-30 14:05:09"]
+)
+def test_a_day_and_a_time_in_cells_of_their_own(day, clock):
+    assert read_time(with_clock(day, clock), beijing("2026-04-01"))[0] == beijing("2026-03-14 14:05:09")
+
+
+def test_a_time_in_the_future_is_named_with_its_likely_cause():
+    refuse_future(CRAWL + timedelta(minutes=5), CRAWL)
+    with pytest.raises(BadRecord, match=r"2026-01-06 08:00 .* future.*pandas"):
+        refuse_future(beijing("2026-01-06 08:00"), CRAWL)
+    with pytest.raises(BadRecord, match=r"2099-12-31 .* future.*year"):
+        refuse_future(beijing("2099-12-31"), CRAWL)
 
 
 def test_yesterday_is_beijings():

@@ -7,7 +7,7 @@ it is imported.
 import re
 import unicodedata
 from contextlib import suppress
-from datetime import UTC, date, datetime, time, timedelta, timezone
+from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from typing import Literal, get_args
 
 from tingchao.core.clock import BEIJING, in_beijing
@@ -17,7 +17,8 @@ from tingchao.core.post import Precision
 DateOrder = Literal["ymd", "dmy", "mdy"]
 
 _YEARS = range(2000, 2100)
-_LONGEST = 80
+_LONGEST = 120
+_CLOCK_ERROR = timedelta(minutes=15)  # by which two machines may honestly differ
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=BEIJING)
 
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:e\+\d\d)?")
@@ -26,15 +27,25 @@ _AGO = re.compile(r"(\d{1,4}|半) ?(秒|分|小时|小時|天)[钟鐘]?前")
 _SECONDS_IN = {"秒": 1, "分": 60, "小时": 3600, "小時": 3600, "天": 86_400}
 _DAYS_BACK = {"今天": 0, "昨天": 1, "前天": 2}
 _CLOCK = re.compile(
-    r"(?:(?P<half>凌晨|早上|上午|中午|下午|傍晚|晚上) ?|(?<=\d)t|(?<![\d:+]))"
-    r"(?P<hour>\d\d?)[:时点](?P<minute>\d\d?)(?:[:分](?P<second>\d\d?)(?P<fraction>[.,]\d+)?秒?|分)?"
+    r"(?:(?P<half>凌晨|清晨|早上|早晨|上午|中午|下午|傍晚|晚上|夜里|深夜|半夜) ?|(?<=\d)t|(?<![\d:+]))"
+    r"(?P<hour>\d\d?)(?:[:时点時點](?P<minute>\d\d?|半)|[时点時點][整钟]?)"
+    r"(?:[:分](?P<second>\d\d?)(?P<fraction>[.,]\d+)?秒?|分)?"
     r" ?(?P<meridiem>[ap]\.?m\.?|[上下]午)?"
-    r" ?(?P<utc>z\b|utc?|gmt)? ?(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?"
+    r" ?[(\[]?(?P<utc>z\b|utc?|gmt)? ?(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?"
 )
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _NOISE = re.compile(
     r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?:星期|周)[一二三四五六日天]"
-    r"|(?<=\d)(?:st|nd|rd|th)\b|\bat\b|\bcst\b|北京时间|\(\D*\)"
+    r"|(?<=\d)(?:st|nd|rd|th)\b|\bat\b|\b(?:cst|hkt|asia/shanghai)\b"
+    r"|北京时间|中国标准时间|china standard time|[()\[\]]"
+)
+# What sites print round a time: "发布于 03-14 02:05 来自 iPhone", "编辑于 昨天 12:30 · IP 属地上海".
+_CAPTIONS = re.compile(
+    r"^(?:发布|发表|编辑|更新|回答)(?:于|时间):? ?|[ ·]*(?:来自|來自|ip ?属地|转赞人数|发布于).*"
+)
+_DASHED = re.compile(r"(20\d\d)[-_.](\d\d)[-_.](\d\d)[-_. t](\d\d)[-_.](\d\d)(?:[-_.](\d\d))?()")
+_ZONE_NAME = re.compile(
+    r"(?<![a-z])(?!sat|oct)(?:[a-z]{2,3}t|[a-z]+ time|[a-z]+/[a-z_]+)\b|[\u4e00-\u9fff]时间"
 )
 _DATE_PART = re.compile(r"\d+|[^\d\s,./年月日号-]+")
 
@@ -61,6 +72,34 @@ def read_time(
     if moment.year not in _YEARS:
         raise BadRecord(f"the time{_shown(value)} is not between {_YEARS[0]} and {_YEARS[-1]}")
     return moment, precision
+
+
+def refuse_future(moment: datetime, present: datetime) -> None:
+    """Raises `BadRecord`. Such a post would head every list, and no rule would see it in time."""
+    if (lead := moment - present) > _CLOCK_ERROR:
+        remedy = (
+            "If Beijing time was written as UTC, as pandas' to_json does, write times as text with +08:00."
+            " Otherwise check this machine's clock"
+            if lead <= timedelta(hours=8) + _CLOCK_ERROR
+            else "Check its year, the order of day and month, and this machine's clock"
+        )
+        raise BadRecord(f"the time {moment:%Y-%m-%d %H:%M} (Beijing) is in the future. {remedy}")
+
+
+def with_clock(day: object, clock: object) -> object:
+    """Joins a day and a time of day that have a column each, in a form that `read_time` takes."""
+    if clock == 0 or re.fullmatch(r"0\.\d+", str(clock)):  # a spreadsheet's fraction of a day
+        clock = timedelta(seconds=min(round(float(str(clock)) * 86_400), 86_399))
+    day_text, clock_text = _plain(str(day)), _plain(str(clock))
+    day_text = re.sub(r"[ t]0?0:00(?::00)?$", "", day_text)
+    if day is None or _CLOCK.search(day_text) or not (found := _CLOCK.search(clock_text)):
+        return day or clock
+    if found[0].strip() != clock_text and not clock_text.startswith(("1899", "1900")):
+        return clock  # it holds the day as well
+    if _NUMBER.fullmatch(day_text):  # 20260314, or a spreadsheet's count of days
+        with suppress(BadRecord):
+            day_text = read_time(day_text.removesuffix(".0"))[0].date().isoformat()
+    return f"{day_text} {found[0]}"
 
 
 def possible_orders(value: object) -> set[DateOrder]:
@@ -93,13 +132,14 @@ def _read(value: object, crawled_at: datetime | None, order: DateOrder | None) -
 
 
 def _plain(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text[:_LONGEST]).lower().split()).lstrip("'")
+    text = " ".join(unicodedata.normalize("NFKC", text[:_LONGEST]).lower().split()).lstrip("'")
+    return _CAPTIONS.sub("", text)
 
 
 def _from_text(text: str, crawled_at: datetime | None, order: DateOrder | None) -> tuple[datetime, Precision]:
     if not text:
         raise BadRecord("the row has no time")
-    if packed := _PACKED.fullmatch(text):
+    if packed := _PACKED.fullmatch(text) or _DASHED.fullmatch(text):
         clock = ":".join(filter(None, packed.group(4, 5, 6)))
         text = f"{packed[1]}-{packed[2]}-{packed[3]} {clock}{packed[7] or ''}"
     elif _NUMBER.fullmatch(text):
@@ -113,8 +153,14 @@ def _from_text(text: str, crawled_at: datetime | None, order: DateOrder | None) 
     found = _CLOCK.search(text)
     if not found:
         return datetime.combine(_day(text, crawled_at, order), time()), "day"
-    day = _day(f"{text[: found.start()]} {text[found.end() :]}".strip(), crawled_at, order)
-    return datetime.combine(day, _time_of_day(found)), "second" if found["second"] else "minute"
+    rest = f"{text[: found.start()]} {text[found.end() :]}"
+    if found["sign"]:  # a zone's name in brackets only repeats the offset
+        rest = re.sub(r"\(\D*\)", "", rest)
+    rest = _NOISE.sub(" ", rest).strip()
+    if _ZONE_NAME.search(rest):
+        raise BadRecord("the time names its zone, and such names are ambiguous. Write an offset like -08:00")
+    moment = datetime.combine(_day(rest, crawled_at, order), time(), _zone(found)) + _since_midnight(found)
+    return moment, "second" if found["second"] else "minute" if found["minute"] else "rough"
 
 
 def _from_number(text: str) -> tuple[datetime, Precision]:
@@ -129,19 +175,28 @@ def _from_number(text: str) -> tuple[datetime, Precision]:
     return datetime.fromtimestamp(number, UTC), "second"
 
 
-def _time_of_day(clock: re.Match[str]) -> time:
-    hour = int(clock["hour"])
+def _since_midnight(clock: re.Match[str]) -> timedelta:
+    """A whole day or more for 24:00 and for 晚上12:30, which belong to the night that ends their date."""
+    hour, second = int(clock["hour"]), int(clock["second"] or 0)
+    minute = 30 if clock["minute"] == "半" else int(clock["minute"] or 0)
+    if minute > 59 or second > 59 or (hour, minute, second) > (24, 0, 0):
+        raise ValueError
     half = clock["half"] or clock["meridiem"] or ""
-    if half.startswith(("a", "凌晨", "早上", "上午")):
-        hour %= 12
+    if half.startswith(("a", "凌晨", "清晨", "早", "上午")):
+        hour -= 12 * (hour == 12)
+    elif half.startswith(("晚", "夜", "深夜", "半夜")) and (hour < 5 or hour == 12):
+        hour = hour % 12 + 24
     elif half and hour < (11 if half == "中午" else 12):
         hour += 12
-    zone = UTC if clock["utc"] else BEIJING
-    if clock["sign"]:
-        offset = timedelta(hours=int(clock["hours"]), minutes=int(clock["minutes"] or 0))
-        zone = timezone(-offset if clock["sign"] == "-" else offset)
-    microsecond = int((clock["fraction"] or "")[1:7].ljust(6, "0"))
-    return time(hour, int(clock["minute"]), int(clock["second"] or 0), microsecond, zone)
+    fraction = int((clock["fraction"] or "")[1:7].ljust(6, "0"))
+    return timedelta(hours=hour, minutes=minute, seconds=second, microseconds=fraction)
+
+
+def _zone(clock: re.Match[str]) -> tzinfo:
+    if not clock["sign"]:
+        return UTC if clock["utc"] else BEIJING
+    offset = timedelta(hours=int(clock["hours"]), minutes=int(clock["minutes"] or 0))
+    return timezone(-offset if clock["sign"] == "-" else offset)
 
 
 def _day(text: str, crawled_at: datetime | None, order: DateOrder | None) -> date:

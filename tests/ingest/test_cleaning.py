@@ -25,11 +25,18 @@ from tingchao.ingest.cleaning import clean_plain_text, clean_text, hashtags, is_
         ("＠张三 @li_si-2，@Ann·B。", "@用户 @用户，@用户。"),
         (f"@{'名' * 15}{'话' * 16}", f"@用户 {'话' * 16}"),
         ("@ann.bsky.social 和 ann@example.com", "@用户 和 @用户"),
-        ("主页 https://weibo.com/u/9900000001?from=x，快看", "主页 网页链接，快看"),
-        ("x.com/ann/status/1 https://a.example/users/ann", "网页链接 网页链接"),
-        ("https://bsky.app/profile/ann.bsky.social 和 @ann@a.example", "网页链接 和 @用户"),
-        ("weibo.com/99/X0//@张三:蠢 weibo.com/u/99#夜市#", "网页链接//@用户:蠢 网页链接#夜市#"),
-        ("m.weibo.cn/n/张三 是他", "网页链接 是他"),
+        ("主页 https://weibo.com/u/9900000001?from=x，快看", "主页 [主页链接]，快看"),
+        ("x.com/ann/status/1 https://a.example/users/ann", "网页链接 [主页链接]"),
+        ("https://bsky.app/profile/ann.bsky.social 和 @ann@a.example", "[主页链接] 和 @用户"),
+        ("weibo.com/99/X0//@张三:蠢 weibo.com/u/99#夜市#", "网页链接//@用户:蠢 [主页链接]#夜市#"),
+        ("m.weibo.cn/n/张三 是他", "[主页链接] 是他"),
+        ("https://www.weibo.com/张三丰你个废物", "[主页链接]你个废物"),
+        ("看https://v.douyin.com/iAbc/笑死", "看网页链接笑死"),
+        ("a<b 你真蠢 c>d<br>下一行", "a<b 你真蠢 c>d\n下一行"),
+        ("<p>读了<Dune>，x<y and z>w</p>", "读了<Dune>，x<y and z>w"),
+        ("@🌸小朱佩奇 眼熟不", "@用户 眼熟不"),
+        ("@想你的夜 @我是小可爱", "@用户 @用户"),
+        ("身份证11010119900307123X，110101 19900307 1234", "身份证[身份证号]，[身份证号]"),
         ("好逛O网页链接 L张三的微博视频", "好逛网页链接 微博视频"),
         ("\ufeff一\r\n二\u2028三\xa0四\x00\x1b[31m\ud83d\u200b", "一\n二\n三 四"),
         ("cafe\u0301", "café"),
@@ -52,10 +59,89 @@ def test_cleaning(raw, clean):
         "👨\u200d💻[doge]",
         "ＡＢＣ，臺灣",
         "看看我的微博视频",
+        "亏了15000000000元",
+        "2026-03-14 02:05:09，比分 13 14 15 16 17 18",
+        "微博5900010070003458，订单202603140205091234",
+        "0.13800138000",
+        "https://www.bilibili.com/video/BV1xx411c7mD 真好看",
     ],
 )
 def test_what_people_write_is_kept(text):
     assert clean_text(text) == text
+
+
+@pytest.mark.parametrize(
+    "words", ["你就是个婊子", "傻逼", "这种人就该死", "去死吧", "脑子进水了", "我要弄死你"]
+)
+@pytest.mark.parametrize("name", ["小红", "Tom_7", "纸鸢停在灯塔上"])
+def test_a_handle_does_not_swallow_the_abuse_after_it(name, words):
+    assert clean_text(f"@{name}{words}") == f"@用户 {words}"
+
+
+@pytest.mark.parametrize(
+    "number",
+    [
+        "13800138000",
+        "138-0013-8000",
+        "+86 138 0013 8000",
+        "8613800138000",
+        "１３８００１３８０００",
+        "1 3 8 0 0 1 3 8 0 0 0",
+        "一三八零零一三八零零零",
+        "010-62345678",
+        "(0376)6234567",
+        "+852 6123 4567",
+    ],
+)
+def test_phone_numbers(number):
+    text = clean_text(f"#打{number}# 电话{number}人肉她")
+    assert (text, hashtags(text)) == ("#打[手机号]# 电话[手机号]人肉她", ["打[手机号]"])
+
+
+@pytest.mark.parametrize(
+    "link",
+    [
+        "https://weibo.com/u/1234567890",
+        "weibo.com/zhangsan?from=x",
+        "https://www.douyin.com/user/MS4wLjABAAAAxx",
+        "https://www.kuaishou.com/profile/3xabc",
+        "space.bilibili.com/1234",
+        "https://www.xiaohongshu.com/user/profile/5f00?xsec_token=a",
+        "https://www.zhihu.com/people/zhang-san",
+        "https://tieba.baidu.com/home/main?un=张三",
+        "https://www.tiktok.com/@ann",
+        "x.com/ann",
+    ],
+)
+@pytest.mark.parametrize("case", [str, str.upper, str.title])
+def test_profile_links(link, case):
+    assert clean_text(f"看{case(link)} 是她") == "看[主页链接] 是她"
+
+
+@pytest.mark.parametrize(
+    ("raw", "clean"),
+    [
+        ("小周:没赶上船", "没赶上船"),
+        ("<a href=x>小周</a> ：没赶上船", "没赶上船"),
+        ("小周末去哪", "小周末去哪"),
+        ("问小周:去哪", "问小周:去哪"),
+    ],
+)
+def test_the_authors_name_is_dropped_where_it_leads(raw, clean):
+    assert clean_text(raw, authors=["小周"]) == clean
+
+
+@pytest.mark.parametrize(
+    ("platform", "text", "names"),
+    [
+        ("xiaohongshu", "扑空了 #渡口 停航[话题]#真烦 #江边", ["渡口 停航", "江边"]),
+        ("douyin", "末班船 #渡口停航 #江边，#1 https://a.example/#top", ["渡口停航", "江边"]),
+        ("kuaishou", "末班船#渡口停航#江边#打[手机号][笑]", ["渡口停航", "江边", "打[手机号]"]),
+        ("bilibili", "末班船#渡口停航#江边#夜景", ["渡口停航"]),
+    ],
+)
+def test_each_platforms_hashtags(platform, text, names):
+    assert hashtags(text, platform) == names
 
 
 def test_known_handles_do_not_swallow_the_words_after_them():
@@ -79,6 +165,9 @@ PIECES = [
     "O",
     "_",
     "网页链接",
+    "你是",
+    "13800138000",
+    "x.com/",
     "的微博视频",
 ]
 texts = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=12).map("".join)

@@ -1,4 +1,4 @@
-"""A post's text as it is stored: plain, with its emoticons named and nobody's handle in it."""
+"""A post's text as it is stored: plain, with its emoticons named and what points to a person masked."""
 
 import html
 import re
@@ -9,6 +9,7 @@ from typing import Final
 from tingchao.core.errors import BadRecord
 from tingchao.core.post import MAX_TEXT_LENGTH
 from tingchao.core.text import MASKED_HANDLE
+from tingchao.ingest.masking import MASKED_IDENTITY, MASKED_PHONE, mask_known_handles, masked, without_author
 
 MAX_MARKUP_LENGTH: Final = 10 * MAX_TEXT_LENGTH
 MAX_TAGS: Final = 5_000
@@ -17,6 +18,13 @@ MAX_TAGS: Final = 5_000
 _TAG = re.compile(
     r"<(?:br\s*/?|p|div|/(?:a|b|i|u|p|em|div|span|font|strong|script|style|blockquote|li|h\d))>"
     r"|<(?:a|p|img|div|span)\s+[a-z-]+=",
+    re.IGNORECASE,
+)
+# In a text that is HTML, any other "<" is still the author's own.
+_BARE_BRACKET = re.compile(
+    r"<(?!!--|/?(?:[abipsu]|br|hr|em|h\d|[uod]l|li|t[rdh]|div|img|span|font|strong|small|su[bp]|del|code|pre|wbr"
+    r"|table|tbody|thead|script|style|blockquote|figure|figcaption|section|video|svg|html|head|body)\s*/?>"
+    r"|/[a-z][a-z0-9]*>|[a-z][a-z0-9]*(?:\s+[a-z][a-z0-9:_-]*){1,9}=)",
     re.IGNORECASE,
 )
 _ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,30});")
@@ -29,30 +37,24 @@ _UNPRINTABLE = re.compile(
 )
 _LINE_BREAK = re.compile("\r\n?|[\x0b\x0c\u2028\u2029]")
 
-_NAME_CHARACTER = r"[\w·-]"
-_DOMAIN = r"[A-Za-z0-9-]{1,63}(?:\.[A-Za-z0-9-]{2,63}){1,5}"
-_EMAIL = re.compile(rf"(?:@|(?<![A-Za-z0-9._+-]))[A-Za-z0-9._+-]{{1,64}}@{_DOMAIN}(?=({_NAME_CHARACTER})?)")
-_QUOTED_HANDLE = re.compile(r"(//|／／|回[复復覆])\s?[@＠][^\s:：@＠/，。！？]{1,40}\s?(?=[:：])")
-# A run too long for a name has the author's words in it, and a name has room for 15 Chinese characters.
-_NAME = rf"[_-]{{0,9}}[^\W_](?:{_NAME_CHARACTER}{{0,29}}(?!{_NAME_CHARACTER})|{_NAME_CHARACTER}{{14}})"
-_HANDLE = re.compile(rf"[@＠](?:{_DOMAIN}|{_NAME})(?=({_NAME_CHARACTER})?)")
-_IN_ADDRESS = r"(?:(?!//\s?@)[!\"$-?A-Z\\^-~])"  # up to a chain, a handle, a hashtag or an emoticon
-_PERSONAL_ADDRESS = re.compile(
-    rf"(?:https?://|(?<![A-Za-z0-9]))(?:[a-z]{{1,10}}\.)?(?:weibo\.com|weibo\.cn|twitter\.com|x\.com|bsky\.app)"
-    rf"/(?:n/[\w%-]+|{_IN_ADDRESS}+)|https?://{_DOMAIN}/users/{_IN_ADDRESS}+"
-)
-_VIDEO_LABEL = re.compile(rf"(?:L|(?<=[\s#])){_NAME_CHARACTER}{{1,30}}的(微博视频|秒拍视频)(?!\w)")
-_LINK_LABEL = "网页链接"
-
 _HASHTAG = re.compile(r"#([^#\s](?:[^#\n]{0,98}[^#\s])?)#")
+# On these a hashtag runs from its # to the next space or mark. Xiaohongshu also has #name[话题]#.
+_OPEN_HASHTAG_PLATFORMS = frozenset(
+    {"douyin", "kuaishou", "xiaohongshu", "tiktok", "instagram", "twitter", "x"}
+)
+_OPEN_HASHTAG = re.compile(
+    r"https?://[!-~]+|#([^#\n\[]{1,100})\[话题\]#?"
+    rf"|#(?!\d+\b)((?:[\w·]|{MASKED_HANDLE}|{re.escape(MASKED_PHONE)}|{re.escape(MASKED_IDENTITY)}){{1,30}})"
+)
 _READ_MORE = re.compile(r"(?:(?:\.\.\.|…|\s|展开)全文c?|(?:\.\.\.|…)\s?展开|展开c)$")
 _SPREADSHEET_ERRORS = ("#NAME?", "#VALUE!", "#REF!", "#DIV/0!")
 
 
-def clean_text(raw: str, mentioned: Iterable[str] = ()) -> str:
+def clean_text(raw: str, mentioned: Iterable[str] = (), authors: Iterable[str] = ()) -> str:
     """HTML or plain text as anonymous plain text. Raises `BadRecord` past the limits of size.
 
     `mentioned` names the accounts in a text that has lost the spaces which end their handles.
+    `authors` are the names that its author goes by, which are dropped from its start.
     """
     if len(raw) > MAX_MARKUP_LENGTH:
         raise _too_long(raw)
@@ -60,8 +62,10 @@ def clean_text(raw: str, mentioned: Iterable[str] = ()) -> str:
         raw = _without_markup(raw)
     elif "&" in raw:
         raw = _ENTITY.sub(lambda entity: html.unescape(entity[0]), raw)
-    for name in sorted(mentioned, key=len, reverse=True):
-        raw = re.sub(f"@{re.escape(name)}(?=({_NAME_CHARACTER})?)", _mask, raw)
+    if mentioned:
+        raw = mask_known_handles(raw, mentioned)
+    for name in authors:
+        raw = without_author(raw, name)
     return clean_plain_text(raw)
 
 
@@ -71,26 +75,19 @@ def clean_plain_text(text: str) -> str:
         text = _LINE_BREAK.sub("\n", _UNPRINTABLE.sub("", text)).replace("\xa0", " ")
     if len(text) > 2 * MAX_TEXT_LENGTH:  # too long even once its handles are masked
         raise _too_long(text)
-    text = unicodedata.normalize("NFC", text)
-    # Each pattern sits behind a substring test, because most posts need none of them.
-    if "/" in text and "." in text:
-        text = _PERSONAL_ADDRESS.sub(_LINK_LABEL, text)  # it holds a uid or a name
-    if _LINK_LABEL in text:
-        text = re.sub(f"(?<![A-Za-z])O{_LINK_LABEL}", _LINK_LABEL, text)  # the letter that draws the icon
-    if "@" in text or "＠" in text:
-        text = _QUOTED_HANDLE.sub(rf"\1{MASKED_HANDLE}", text)
-        text = _HANDLE.sub(_mask, _EMAIL.sub(_mask, text))
-    if "视频" in text:
-        text = _VIDEO_LABEL.sub(r"\1", text)
-    text = text.strip()
+    text = masked(unicodedata.normalize("NFC", text)).strip()
     if len(text) > MAX_TEXT_LENGTH:
         raise _too_long(text)
     return text
 
 
-def hashtags(text: str) -> list[str]:
-    """The names between pairs of `#`."""
-    return [name.removesuffix("[超话]") for name in _HASHTAG.findall(text)] if "#" in text else []
+def hashtags(text: str, platform: str = "weibo") -> list[str]:
+    """The hashtags in a cleaned text, as that platform writes them. Most put a name between two `#`."""
+    if "#" not in text:
+        return []
+    if platform in _OPEN_HASHTAG_PLATFORMS:
+        return [name for found in _OPEN_HASHTAG.findall(text) if (name := "".join(found).strip())]
+    return [name.removesuffix("[超话]").removesuffix("[话题]") for name in _HASHTAG.findall(text)]
 
 
 def is_truncated(text: str) -> bool:
@@ -103,7 +100,7 @@ def _without_markup(markup: str) -> str:
 
     if markup.count("<") > MAX_TAGS:
         raise BadRecord(f"the text holds more than {MAX_TAGS:,} HTML tags")
-    page = LexborHTMLParser(f"<body>{markup}")
+    page = LexborHTMLParser(f"<body>{_BARE_BRACKET.sub('&lt;', markup)}")
     page.strip_tags(["script", "style"])
     # Innermost first, so that no node is touched after the one around it has been replaced.
     for node in reversed(page.css("a, img, br, p, div, li, blockquote")):
@@ -120,11 +117,6 @@ def _without_markup(markup: str) -> str:
         elif label.endswith("视频"):
             node.insert_before(" ")  # sets the name in "某某的微博视频" apart from the words before it
     return _SPACES.sub(" ", page.body.text() if page.body else "")
-
-
-def _mask(handle: re.Match[str]) -> str:
-    # Without the space, the words that follow would read as part of the handle.
-    return f"{MASKED_HANDLE} " if handle[1] else MASKED_HANDLE
 
 
 def _too_long(text: str) -> BadRecord:

@@ -8,10 +8,9 @@ import pytest
 from tests.factories import NOON, FakeAnalyzer, make_post
 from tingchao.core.analysis import Prediction
 from tingchao.core.clock import now
-from tingchao.core.errors import Outage
 from tingchao.core.filter import Filter
 from tingchao.core.rescoring import rescoring_progress
-from tingchao.core.state import Lease, Shelf
+from tingchao.core.state import Lease, Shelf, hold_lease
 from tingchao.core.teaching import Subject, head_revisions, set_head_revision
 from tingchao.core.topics import Topic, watched_topics
 from tingchao.stream.rescoring import Pace, Reviser, Sweep
@@ -262,9 +261,9 @@ def test_one_process_works_at_a_time_and_another_takes_over_from_a_dead_one(stor
         Shelf(store.state, "leases", Lease).update(
             "rescoring", lambda old: Lease(holder=old.holder, until=NOON)
         )
-        with other.turn() as is_second, pytest.raises(Outage, match="taken over"):
-            one.give_way()
-        assert is_second
+        assert hold_lease(store.state, "rescoring", "a third", timedelta(minutes=1))
+        one.give_way()
+        pytest.fail("it went on without the turn")
 
 
 @pytest.mark.parametrize(

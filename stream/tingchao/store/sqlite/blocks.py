@@ -95,7 +95,6 @@ def note_writes(connection: sqlite3.Connection, times: dict[int, float], written
             WHERE number = :number""",
             {"first": min(moments), "last": max(moments), "written_at": written_at, "number": number},
         )
-    pack_stale(connection, 1 + len(times) // BLOCK_SIZE)
 
 
 def pack_stale(connection: sqlite3.Connection, limit: int) -> int:

@@ -37,6 +37,7 @@ class SqliteStore:
         self._database = Database(Path(path))
         self._columns = ColumnCache()
         self._left_blocks_stale = False
+        self._revised = 0  # posts, since a block was last packed for them
         self.state = SqliteState(self._database)
         migrate(self._database, self.state)
 
@@ -50,6 +51,7 @@ class SqliteStore:
             ids.update(zip(new, blocks.reserve_ids(connection, run, len(new)), strict=True))
             by_id = {ids[key]: record for key, record in changed.items()}
             _write(connection, run, by_id, dict.fromkeys(by_id, time.time()))
+            blocks.pack_stale(connection, 1 + len(by_id) // blocks.BLOCK_SIZE)
             texts = [
                 (ids[key], fold(record.post.text).encode())
                 for key, record in changed.items()
@@ -65,6 +67,9 @@ class SqliteStore:
             changed, outdated = revisions(stored, records)
             by_id = {ids[key]: record for key, record in changed.items()}
             _write(connection, run, by_id, writing_times(connection, list(by_id)))
+            # Rescoring stays in one block for many batches, and packing after each would be wasted.
+            due, self._revised = divmod(self._revised + len(by_id), blocks.BLOCK_SIZE)
+            blocks.pack_stale(connection, due)
         self._left_blocks_stale |= bool(changed)
         return outdated
 

@@ -17,6 +17,10 @@ _LONGEST_REST = 5  # looks, so that rescoring ends even under a stream that neve
 _BUSY = 200  # waiting live posts
 
 
+class _TurnLost(Exception):
+    pass
+
+
 class Pace:
     def __init__(self, state: State, live_backlog: Callable[[], int], stop: threading.Event) -> None:
         self._state = state
@@ -28,24 +32,25 @@ class Pace:
 
     @contextmanager
     def turn(self) -> Iterator[bool]:
-        """Whether this process may work. Gives the turn up afterwards."""
+        """Whether this process may work. The block ends early if it stalls and another takes over."""
         if not self._hold(_LEASE):
             yield False
             return
         try:
-            yield True
+            with suppress(_TurnLost):
+                yield True
         finally:
             with suppress(Outage):
                 self._hold(timedelta(0))
 
     def give_way(self) -> None:
-        """Call it before each batch. Raises `Stopped` once told to stop, and `Outage` if the turn is lost."""
+        """Call it before each batch of a turn. Raises `Stopped` once told to stop."""
         self.rest(0)
         if time.monotonic() - self._looked_at < _LOOK_SECONDS:
             return
         for _ in range(_LONGEST_REST):
             if not self._hold(_LEASE):
-                raise Outage("Another process has taken over the rescoring.")
+                raise _TurnLost
             if not self._are_live_posts_queueing():
                 break
             self.rest(_LOOK_SECONDS)

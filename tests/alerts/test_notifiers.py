@@ -1,9 +1,11 @@
 import email
 import email.policy
 import hmac
+import re
 import socketserver
 import threading
 from datetime import UTC, datetime
+from urllib.parse import quote, unquote, urlsplit
 
 import pytest
 from hypothesis import given
@@ -112,6 +114,18 @@ def test_no_failure_gives_the_token_away(vendor):
         with pytest.raises(Undelivered) as caught:
             send("wecom", url)
         assert "0123456789abcdef" not in str(caught.value)
+
+
+@pytest.mark.parametrize("token", ["s3cr3t", "Ab12.Cd34+Ef56/Gh78=", "Qx7Zk2Lm9Pw4Rt6Yv8"])
+@pytest.mark.parametrize("place", ["{host}/hook/{token}", "{host}/in?key={token}", "ann:{token}@{host}/in"])
+def test_however_an_answer_repeats_the_address_it_holds_no_token(vendor, token, place):
+    url = "http://" + place.format(host=urlsplit(vendor.url).netloc, token=quote(token, safe=""))
+    echoes = [url, unquote(url), quote(url, safe=""), url.upper().replace("/", "\\/"), f"bad {token[:9]}…"]
+    vendor.answer = 404, f"not found: {' '.join(echoes)}", {}
+
+    with pytest.raises(Undelivered, match="HTTP 404 not found") as caught:
+        send("webhook", url)
+    assert [part for part in re.findall(r"\w{4}", token.lower()) if part in str(caught.value).lower()] == []
 
 
 @given(st.text(min_size=1, max_size=200), st.integers(40, 300))

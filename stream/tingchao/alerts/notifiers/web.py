@@ -2,13 +2,13 @@
 
 import base64
 import hmac
-import re
 from typing import Any, ClassVar
 
 import httpx
 import orjson
 
 from tingchao.alerts.notifier import Message, Undelivered
+from tingchao.alerts.notifiers.secrecy import Secrets
 from tingchao.alerts.settings import ChannelSettings
 from tingchao.core.clock import Clock, now
 
@@ -23,8 +23,7 @@ class _Endpoint:
         self._url = settings.address.geturl()
         self._secret = settings.secret.get_secret_value().encode() if settings.secret else None
         self._clock = clock
-        # Error pages often repeat the address that was asked for.
-        self._tokens = re.findall(r"[\w%-]{12,}", f"{settings.address.path}?{settings.address.query}")
+        self._secrets = Secrets(settings)
 
     def _post(
         self, body: bytes, query: dict[str, str] | None = None, headers: dict[str, str] | None = None
@@ -49,12 +48,11 @@ class _Endpoint:
         return response
 
     def _answer(self, response: httpx.Response) -> str:
-        return self._scrubbed(f"HTTP {response.status_code} {response.text}")
+        return f"HTTP {response.status_code} {self._scrubbed(response.text)}".rstrip()
 
     def _scrubbed(self, text: str) -> str:
-        for token in self._tokens:
-            text = text.replace(token, "***")
-        return " ".join(text.split())[:_LONGEST_ANSWER]
+        # Cut last, or the cut could leave the start of a token, too short to be known.
+        return self._secrets.removed_from(" ".join(text.split())[: 10 * _LONGEST_ANSWER])[:_LONGEST_ANSWER]
 
 
 class _Robot(_Endpoint):

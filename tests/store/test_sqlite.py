@@ -138,6 +138,6 @@ def test_a_newer_file_is_refused(path):
 
 def test_a_file_of_another_kind_is_named_and_left_alone(path):
     path.write_text("id,text\n" * 100)
-    with pytest.raises(TingchaoError, match=r"store\.db cannot be used"):
+    with pytest.raises(TingchaoError, match=r"store\.db is damaged"):
         SqliteStore(path)
     assert path.read_text() == "id,text\n" * 100

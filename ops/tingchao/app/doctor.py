@@ -11,6 +11,7 @@ from tingchao.core.analysis import Passage
 from tingchao.core.errors import TingchaoError
 from tingchao.core.filter import Filter
 from tingchao.store.elastic import ElasticStore
+from tingchao.store.sqlite import SqliteStore
 from tingchao.stream.kafka.topics import CHANNELS, LANES
 
 Status = Literal["ok", "warn", "fail"]
@@ -44,6 +45,9 @@ def examine() -> list[Diagnosis]:
                 diagnoses.extend(Diagnosis(status, name, detail) for status, detail in check(installation))
             except (TingchaoError, OSError) as error:
                 diagnoses.append(Diagnosis("fail", name, str(error)))
+            except Exception as error:  # damage can raise anything, and its message may quote a post
+                detail = f"It fails with {type(error).__name__}. If its files are damaged, restore a backup."
+                diagnoses.append(Diagnosis("fail", name, detail))
     return diagnoses
 
 
@@ -70,11 +74,13 @@ def _model(installation: Installation) -> Remarks:
 def _store(installation: Installation) -> Remarks:
     if isinstance(store := installation.store, ElasticStore):
         yield "ok", store.describe()
-    else:
+    elif isinstance(store, SqliteStore):
+        store.verify()
         yield "ok", f"SQLite, {store.count(Filter()):,} live posts"
 
 
 def _embedded_log(installation: Installation) -> Remarks:
+    installation.embedded_log.verify()
     yield "ok", f"SQLite, {installation.log.backlog():,} live posts wait"
     yield from _dead_letters(installation)
 

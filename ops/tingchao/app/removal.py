@@ -36,4 +36,6 @@ def _erase(installation: Installation, where: Filter) -> int:
     forget_copies(installation.store, where)
     erased = erase(installation.store, where)
     installation.learner.learn_changes()  # always, so that an interrupted deletion can be repeated
+    if not installation.uses_kafka:
+        installation.embedded_log.empty_journal()
     return erased

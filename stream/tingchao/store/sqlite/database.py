@@ -1,5 +1,6 @@
 """The SQLite file: its schema, its transactions, and what its failures mean."""
 
+import logging
 import sqlite3
 import threading
 import time
@@ -10,7 +11,10 @@ from pathlib import Path
 from typing import Final
 
 from tingchao.core.errors import Outage, TingchaoError
+from tingchao.core.sqlite_files import DAMAGED, empty_journal, error_code, is_intact
 from tingchao.store.facts import in_chunks
+
+logger = logging.getLogger(__name__)
 
 SCHEMA_VERSION: Final = 2
 LOCK_WAIT_SECONDS = 60.0
@@ -74,12 +78,8 @@ _SETTINGS: Final = """
 """
 
 _PASSING: Final = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_PROTOCOL)
-_UNUSABLE: Final = (
-    sqlite3.SQLITE_CANTOPEN,
-    sqlite3.SQLITE_CORRUPT,
-    sqlite3.SQLITE_NOTADB,
-    sqlite3.SQLITE_READONLY,
-)
+_UNUSABLE: Final = (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY)
+_JSON_COLUMNS: Final = (("posts", "details"), ("marks", "facts"), ("marks", "mark"), ("documents", "body"))
 
 
 class Database:
@@ -107,9 +107,22 @@ class Database:
             yield connection
 
     def empty_journal(self) -> None:
-        """The write-ahead log keeps old copies of pages, deleted text included."""
         with self._write_lock, self._connection() as connection:
-            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+            if not empty_journal(connection):
+                logger.warning(
+                    "Another program is reading %s, so deleted text stays in its journal", self._path
+                )
+
+    def verify(self) -> None:
+        """Reads the whole file. Raises `TingchaoError` if it is damaged."""
+        # SQLite checks its own structure, and has no checksums for the values within it.
+        garbled = " UNION ALL ".join(
+            f"SELECT 1 FROM {table} WHERE NOT json_valid(CAST({column} AS TEXT))"
+            for table, column in _JSON_COLUMNS
+        )
+        with self.reading() as connection:
+            if not is_intact(connection) or connection.execute(f"{garbled} LIMIT 1").fetchall():
+                raise self._damaged()
 
     def close(self) -> None:
         while self._idle:
@@ -142,16 +155,24 @@ class Database:
             finally:
                 self._idle.append(connection)
         except sqlite3.Error as error:
-            if _code(error) in _PASSING:
+            if error_code(error) in _PASSING:
                 raise Outage(
                     f"{self._path} is not available: {error}. Check for a full disk, or another program"
                     " that holds the file."
                 ) from error
-            if _code(error) in _UNUSABLE:
+            if error_code(error) in _UNUSABLE:
                 raise TingchaoError(
-                    f"{self._path} cannot be used: {error}. Check its permissions, or restore a backup."
+                    f"{self._path} cannot be used: {error}. Check its permissions."
                 ) from error
+            if error_code(error) in DAMAGED:
+                raise self._damaged() from error
             raise
+
+    def _damaged(self) -> TingchaoError:
+        return TingchaoError(
+            f"{self._path} is damaged. Stop tingchao, and move that file away with its -wal and -shm files."
+            " Then restore a backup, or import your files again."
+        )
 
     def _connect(self) -> sqlite3.Connection:
         deadline = time.monotonic() + LOCK_WAIT_SECONDS
@@ -165,7 +186,7 @@ class Database:
             except sqlite3.Error as error:
                 connection.close()
                 # Of two processes that switch a new file to WAL together, one is refused without waiting.
-                if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                if error_code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                     raise
             time.sleep(0.01)
 
@@ -191,7 +212,3 @@ def json_array(
 
 def _version(connection: sqlite3.Connection) -> int:
     return int(connection.execute("PRAGMA user_version").fetchone()[0])
-
-
-def _code(error: sqlite3.Error) -> int:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF

@@ -144,6 +144,9 @@ class SqliteStore:
             self._database.empty_journal()
         return deleted
 
+    def verify(self) -> None:
+        self._database.verify()
+
     def close(self) -> None:
         # Changes all over the file outrun packing, and every later reader would pay for them.
         with suppress(Outage):

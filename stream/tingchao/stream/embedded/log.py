@@ -4,7 +4,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from tingchao.core.errors import Outage, TingchaoError
 from tingchao.core.log import Lane, LaneFull, lane_of
 from tingchao.core.post import Post
 from tingchao.core.record import LIVE
+from tingchao.core.sqlite_files import DAMAGED, empty_journal, error_code, is_intact
 from tingchao.stream.batching import BatchLimits, tokens_of
 
 SCHEMA_VERSION = 2
@@ -53,7 +54,9 @@ class SqliteLog:
         self._path = path
         self.capacity = capacity
         self._lock = threading.Lock()
-        self._db = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
+        _keep_private(path)
+        with self._failures_explained():
+            self._db = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
         with self.connection() as db:
             (version,) = db.execute("PRAGMA user_version").fetchone()
             if version > SCHEMA_VERSION:
@@ -109,6 +112,18 @@ class SqliteLog:
             db.execute("DELETE FROM entries WHERE lane = ? AND position <= ?", (lane, position))
             db.execute("UPDATE lanes SET done = max(done, ?) WHERE lane = ?", (position, lane))
 
+    def empty_journal(self) -> None:
+        """Leaves on disk no copy of the posts that have been acknowledged or forgotten."""
+        with self.connection() as db:
+            if not empty_journal(db):
+                raise Outage(f"Another program is reading {self._path}, so deleted text stays in its journal")
+
+    def verify(self) -> None:
+        """Reads the whole file. Raises `TingchaoError` if it is damaged."""
+        with self.connection() as db:
+            if not is_intact(db):
+                raise self._damaged()
+
     def close(self) -> None:
         with self._lock:
             self._db.close()
@@ -116,11 +131,34 @@ class SqliteLog:
     @contextmanager
     def connection(self) -> Iterator[sqlite3.Connection]:
         """Commits a transaction that the block began, or rolls it back."""
+        with self._failures_explained(), self._lock, self._db:
+            yield self._db
+
+    @contextmanager
+    def _failures_explained(self) -> Iterator[None]:
         try:
-            with self._lock, self._db:
-                yield self._db
+            yield
         except sqlite3.OperationalError as error:
             raise Outage(f"Cannot use {self._path}: {error}") from error
+        except sqlite3.DatabaseError as error:
+            if error_code(error) in DAMAGED:
+                raise self._damaged() from error
+            raise
+
+    def _damaged(self) -> TingchaoError:
+        return TingchaoError(
+            f"{self._path} is damaged. Stop tingchao, and delete that file with its -wal and -shm files. It"
+            " holds only waiting posts and dead letters, so repeat any import that had not finished."
+        )
+
+
+def _keep_private(path: Path) -> None:
+    """SQLite gives a new journal the mode of its database, but leaves an existing one as it is."""
+    with suppress(OSError):  # it exists, or connecting will say what is wrong
+        path.touch(mode=0o600, exist_ok=False)
+    for suffix in ("", "-wal", "-shm"):
+        with suppress(OSError):
+            Path(f"{path}{suffix}").chmod(0o600)
 
 
 def decode_post(body: bytes) -> Post | None:

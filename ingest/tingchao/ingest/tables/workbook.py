@@ -119,7 +119,7 @@ def _grid(sheet: calamine.CalamineSheet, formulas: Formulas) -> Iterator[Cells]:
     merged: dict[int, tuple[int, object]] = {}  # by column: the last row, and the value that fills it
     timed = _timed_columns(sheet, len(margin))
     for row, values in enumerate(sheet.iter_rows(preserve_errors=True, empty_as_none=True)):
-        raw: list[object] = [*margin, *values][:MAX_COLUMNS]
+        raw: list[object] = list(islice(chain(margin, values), MAX_COLUMNS))
         for column, formula in formulas.get(row, {}).items():
             raw += [None] * (min(column + 1, MAX_COLUMNS) - len(raw))
             if column < MAX_COLUMNS and _never_worked(formula, raw[column]):

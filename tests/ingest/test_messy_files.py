@@ -199,13 +199,13 @@ def test_posts_with_their_authors_profile_are_not_skipped_as_profiles(tmp_path):
     )
     (post,), _ = read(path, columns={"text": "留言"})
     assert (gist([post]), post.kind, post.comments) == ([native()], "post", 3)
-    saved(path, path.read_bytes().replace(",评论".encode(), b",n"))
+    saved(path, path.read_bytes().replace("留言,评论".encode(), b"m,n"))
     assert "--map text=" in read(path)[1].problems[0].reason
 
 
 def test_mapped_columns(tmp_path):
     path = saved(tmp_path / "a.csv", "标题\n单号,何时,留言,text\n7,2026-03-14,你好,别的\n")
-    assert "--map created_at=" in read(path)[1].problems[0].reason
+    assert read(path)[0][0].text == "别的"
     columns = parse_column_map(["id=单号,created_at=何时", "留言=text"])
     assert gist(read(path, columns=columns)[0]) == [native("7", "你好", "2026-03-14 00:00:00")]
     assert "'谁'" in read(path, columns=columns | {"author": "谁"})[1].problems[0].reason

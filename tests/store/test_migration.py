@@ -95,9 +95,14 @@ def within(now, before):
     return now
 
 
+def reported(lines):
+    """As 0.1.0 printed them, but for its links: these posts' ids are not Weibo's, and now get none."""
+    return [row | {"link": None} if "link" in row else row for row in map(json.loads, lines)]
+
+
 def assert_holds_the_same_posts(store, saved):
     for run, report in (("march", "export --run march"), ("live", "export")):
-        before = [json.loads(line) for line in saved["reports"][report]]
+        before = reported(saved["reports"][report])
         rows = [row | exported_row(r) for row, r in zip(before, store.scan(Filter(run=run)), strict=True)]
         assert within(rows, before) == before
     assert {mark.key: mark.voice for mark in store.marks(Filter())} == saved["voices"]
@@ -109,7 +114,7 @@ def assert_holds_the_same_posts(store, saved):
 
 def test_commands_print_the_same_posts_incidents_marks_reviews_and_evidence(old, tingchao):
     for command, lines in old.saved["reports"].items():
-        before = [json.loads(line) for line in lines]
+        before = reported(lines)
         printed = [json.loads(line) for line in tingchao(*command.split()).stdout.splitlines()]
         assert before and within(printed, before) == before
 

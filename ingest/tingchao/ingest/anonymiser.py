@@ -7,16 +7,17 @@ from functools import lru_cache
 from typing import Final
 
 from tingchao.core.errors import BadRecord
+from tingchao.core.platforms import DEFAULT_PLATFORM
 from tingchao.core.post import MAX_NAME_LENGTH, Kind, Post
 from tingchao.ingest.cleaning import clean_plain_text, clean_text, hashtags, is_truncated
 from tingchao.ingest.counts import read_count
 from tingchao.ingest.door import Draft
 from tingchao.ingest.ids import DamagedId, decimal_id, read_id
+from tingchao.ingest.platform_signs import platform_named
 from tingchao.ingest.times import DateOrder, read_time
 
 MAX_TOPICS: Final = 1_000
 
-_WEIBO = {"微博": "weibo", "新浪微博": "weibo", "sina weibo": "weibo", "sina": "weibo"}
 _NOTHING = frozenset({"", "null", "none", "nan", "n/a", "#n/a", "\\n", "-", "无"})
 
 
@@ -42,15 +43,21 @@ class Anonymiser:
         """Raises `BadRecord`, with a reason that quotes nothing personal."""
         post_id = read_id(draft.id)
         if (post_id or "").lower() in _NOTHING and not draft.invents_id:
-            raise BadRecord("the row has no id")
+            raise BadRecord(
+                "the row has no id. Name its field with --map id=NAME, or pass --map id= for none"
+            )
         crawled_at = self._crawl_time(draft)
         created_at, precision = read_time(draft.created_at, crawled_at, date_order)
         text = _text(draft)
         platform = _platform(draft.platform)
         voice = self._voice(draft.author, platform, created_at)
-        post_id = post_id or f"row-{self._digest(f'{created_at}:{voice}:{text}')}"
+        if not post_id:
+            # In one minute, several unknown people may well write the same words.
+            writer = voice or (None if precision == "second" else _name(draft.row_number) or None)
+            under = f":{thread}" if (thread := _reference(draft.conversation)) else ""
+            post_id = f"row-{self._digest(f'{created_at}:{writer}:{text}{under}')}"
         kind, parent_id, conversation = self._thread(draft, post_id, text)
-        topics = {*self._topics, *_topic_names(draft.topics), *hashtags(text)[:MAX_TOPICS]} - {""}
+        topics = {*self._topics, *_topic_names(draft.topics), *hashtags(text, platform)[:MAX_TOPICS]} - {""}
         return Post(
             id=post_id,
             platform=platform,
@@ -109,7 +116,11 @@ class Anonymiser:
 def _text(draft: Draft) -> str:
     text = draft.text
     if isinstance(text, str):
-        return clean_plain_text(text) if draft.is_plain else clean_text(text, draft.mentioned)
+        return (
+            clean_plain_text(text)
+            if draft.is_plain
+            else clean_text(text, draft.mentioned, draft.author_names)
+        )
     if text is None:
         raise BadRecord("the row has no text")
     if isinstance(text, Mapping | list | bool) or text != text:  # NaN is how pandas writes "nothing"
@@ -128,11 +139,7 @@ def _name(value: object) -> str:
 
 
 def _platform(value: object) -> str:
-    if value is None or not (name := _name(value).lower()):
-        return "weibo"
-    if ":" in name or len(name) > MAX_NAME_LENGTH or not name.isprintable():
-        raise BadRecord(f"a platform's name is at most {MAX_NAME_LENGTH} characters, with no colon")
-    return _WEIBO.get(name, name)
+    return platform_named(name) if value is not None and (name := _name(value)) else DEFAULT_PLATFORM
 
 
 def _reference(value: object) -> str | None:

@@ -28,4 +28,6 @@ class Draft:
     truncated: bool | None = None
     is_plain: bool = False  # nothing in the text is HTML, however it looks
     mentioned: Sequence[str] = ()  # see `clean_text`
+    author_names: Sequence[str] = ()  # dropped where one leads the text
     invents_id: bool = False  # its table has no ids, so time, author and text must tell posts apart
+    row_number: object = None  # tells them apart where those three cannot

@@ -5,21 +5,21 @@ from collections.abc import Callable, Mapping
 from pathlib import PurePath
 from typing import Final, NamedTuple, get_args
 
-from tingchao.core.errors import BadRecord
 from tingchao.core.post import Kind, Precision
 from tingchao.core.spreadsheet import split_topics, unguard_text
 from tingchao.core.text import MASKED_HANDLE
+from tingchao.ingest.column_values import is_date
 from tingchao.ingest.door import Draft
 from tingchao.ingest.ids import decimal_id, mended_id
 from tingchao.ingest.tables import Row
-from tingchao.ingest.times import AmbiguousDate, read_time
 
 
 class Exporter(NamedTuple):
     marks: frozenset[str]  # the columns by which its files are known
-    mend: Callable[[Draft, Row, PurePath], None]  # corrects what the usual column names gave
+    mend: Callable[[Draft, Row, PurePath], None] | None = None  # corrects what the usual column names gave
     columns: Mapping[str, str] = {}  # where the usual names would choose wrongly
     ragged: bool = False  # newer rows are appended under an older, shorter header
+    platform: str | None = "weibo"  # None where it is not the same in all of the tool's files
 
 
 def _tingchao(draft: Draft, row: Row, _: PurePath) -> None:
@@ -58,11 +58,11 @@ def _realigned(row: Row) -> Mapping[str, object]:
     if names[start : start + len(_FROM_DATE_ON)] != _FROM_DATE_ON:
         return row.fields  # someone has rearranged the columns
     nearby = (at for at in (start, start + 1, start - 1) if 0 < at < len(cells))
-    start = next((at for at in nearby if _is_date(cells[at])), start)
+    start = next((at for at in nearby if is_date(cells[at])), start)
     fields = dict(zip(("位置", *_FROM_DATE_ON), cells[start - 1 :], strict=False))
     # Then come, each only in some versions: the full date, two cells on edits, and whether it is original.
     rest = cells[start + len(_FROM_DATE_ON) :]
-    if rest and _is_date(rest[0]):
+    if rest and is_date(rest[0]):
         fields["完整日期"] = rest[0]
     flags = [at for at, cell in enumerate(rest[:4]) if str(cell).lower() in ("true", "false")]
     if flags and not _flag(rest[flags[-1]]):
@@ -124,45 +124,39 @@ def _nghuyong_comments(draft: Draft, row: Row, _: PurePath) -> None:
         draft.parent_id = answered.get("_id")
 
 
-def _media_crawler(draft: Draft, row: Row, _: PurePath) -> None:
-    if draft.text is None and "content" in row.fields:
-        draft.text = ""  # all that is left of a comment made of emoticons
+def with_title(title: object, body: object) -> object:
+    """One text of the two. Some platforms copy the start of the body into the title."""
+    if not isinstance(title, str | int) or not (title := str(title).strip()):
+        return body
+    if body in (None, ""):
+        return title
+    return body if str(body).lstrip().startswith(title) else f"{title}\n{body}"
 
 
-def _marks(names: str) -> frozenset[str]:
+def marks(names: str) -> frozenset[str]:
     return frozenset(names.split())
 
 
 EXPORTERS: Final = (
-    Exporter(_marks("id text own_text platform"), _tingchao),
-    Exporter(_marks("正文 bid 日期"), _weibo_crawler_table, ragged=True),
-    Exporter(_marks("text bid at_users"), _weibo_crawler_json),
-    Exporter(_marks("id weibo_id text"), _weibo_crawler_comments),
-    Exporter(_marks("微博正文 retweet_id"), _weibo_search, ragged=True),
-    Exporter(_marks("微博id 微博正文"), _weibo_spider),
-    Exporter(_marks("content publish_time up_num"), _weibo_spider),
-    Exporter(_marks("mblogid content"), _nghuyong_posts),
-    Exporter(_marks("comment_user content"), _nghuyong_comments),
-    # Its other time, create_time, is eight hours late in files from before 2026-07-30.
-    Exporter(_marks("note_id content create_time"), _media_crawler, {"created_at": "create_date_time"}),
+    Exporter(marks("id text own_text platform"), _tingchao, platform=None),
+    Exporter(marks("正文 bid 日期"), _weibo_crawler_table, ragged=True),
+    Exporter(marks("text bid at_users"), _weibo_crawler_json),
+    Exporter(marks("id weibo_id text"), _weibo_crawler_comments),
+    Exporter(marks("微博正文 retweet_id"), _weibo_search, ragged=True),
+    Exporter(marks("微博id 微博正文"), _weibo_spider),
+    Exporter(marks("content publish_time up_num"), _weibo_spider),
+    Exporter(marks("mblogid content"), _nghuyong_posts),
+    Exporter(marks("comment_user content"), _nghuyong_comments),
 )
 EXPORTER_NAMES: Final = frozenset(_FROM_DATE_ON).union(
     *(exporter.marks for exporter in EXPORTERS),
-    _marks("kind precision truncated 源微博bid full_created_at retweet location original publish_place"),
-    _marks("is_retweet isLongText reply_comment"),
+    marks("kind precision truncated 源微博bid full_created_at retweet location original publish_place"),
+    marks("is_retweet isLongText reply_comment"),
 )
 
 
 def _flag(value: object) -> bool | None:
     return {"true": True, "1": True, "false": False, "0": False}.get(str(value).lower())
-
-
-def _is_date(cell: object) -> bool:
-    try:
-        read_time(cell)
-    except BadRecord as error:
-        return isinstance(error, AmbiguousDate)
-    return True
 
 
 def _uid_in(path: PurePath) -> str | None:

@@ -11,6 +11,7 @@ SPREADSHEET_DIGITS: Final = 15  # Excel turns any further digit into 0
 
 _BASE62 = {digit: value for value, digit in enumerate(string.digits + string.ascii_letters)}
 _BID = re.compile(r"(?!\d+$)[0-9A-Za-z]{8,10}")
+_ROW_NUMBER = re.compile(r"\d{1,6}(?:\.0)?")
 _SCIENTIFIC = re.compile(r"(\d)(?:[.,](\d+))?[Ee]\+?(\d\d)")
 _LINK = re.compile(r"(?:https?://)?(?:\w+\.)?weibo\.c(?:om|n)/\w+/(\w+)(?:[?#].*)?")
 # As spreadsheets show a number, or keep one as text: 1,234  1234.0  '1234  ="1234"
@@ -40,6 +41,8 @@ def read_id(value: object) -> str | None:
         raise BadRecord(f"an id must be at most {MAX_NAME_LENGTH} printable characters")
     if text.isalnum():
         return text
+    if text.startswith("M_") and (decimal := decimal_id(text[2:])) != text[2:]:  # as weibo.cn's pages have it
+        return str(decimal)
     if scientific := _SCIENTIFIC.fullmatch(text):
         digits = scientific[1] + (scientific[2] or "")
         if len(digits) != int(scientific[3]) + 1 or int(digits) >= 2**53:
@@ -48,6 +51,11 @@ def read_id(value: object) -> str | None:
     if number := _DRESSED_NUMBER.fullmatch(text):
         return re.sub(r"\D", "", number[1])
     return text or None
+
+
+def is_row_number(value: object) -> bool:
+    """Whether it is too small a number to be any platform's id, so that other tables will have it too."""
+    return _ROW_NUMBER.fullmatch(str(value)) is not None
 
 
 def decimal_id(value: object) -> object:

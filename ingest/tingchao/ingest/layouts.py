@@ -1,35 +1,79 @@
 """From a row, whichever tool wrote it, to a draft of a post."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
-from datetime import date, timedelta
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import islice
 from pathlib import PurePath
-from typing import Final
+from typing import Final, Protocol
 
 from tingchao.core.errors import BadRecord
-from tingchao.ingest.columns import KNOWN_NAMES, WEIBO_ID_NAMES, find_columns, holds_comments
+from tingchao.core.platforms import DEFAULT_PLATFORM
+from tingchao.ingest.column_values import Sample, cell_at, paths_in
+from tingchao.ingest.columns import (
+    KNOWN_NAMES,
+    WEIBO_ID_NAMES,
+    find_columns,
+    is_native,
+    listing,
+    locate,
+    named_for,
+)
 from tingchao.ingest.door import Draft
-from tingchao.ingest.exporters import EXPORTER_NAMES, EXPORTERS
+from tingchao.ingest.exporters import EXPORTER_NAMES, EXPORTERS, with_title
 from tingchao.ingest.ids import decimal_id, mended_id
+from tingchao.ingest.media_crawler import MEDIA_CRAWLER, MEDIA_CRAWLER_NAMES
+from tingchao.ingest.platform_signs import platform_shown, post_at
 from tingchao.ingest.tables import Header, Row
 from tingchao.ingest.tables.rows import MAX_COLUMNS, OVERFLOW, TOO_WIDE, Vocabulary
-
-Layout = Callable[[Row], Draft | None]  # None for a profile. Raises `BadRecord`.
+from tingchao.ingest.times import with_clock
+from tingchao.ingest.zeeschuimer import CAPTURE_NAMES, Captures, holds_captures
 
 _PROFILE_NAMES = frozenset(
     "nickname nick_name screen_name gender followers followers_count fans description avatar avatar_hd"  # noqa: SIM905
-    " fan_id fan_info follower_id follower_info 昵称 性别 粉丝数 关注数 简介".split()
+    " fan_id fan_info fan_name follower_id follower_info total_fans 昵称 性别 粉丝数 关注数 简介".split()
 )
-NAMES: Final = KNOWN_NAMES | EXPORTER_NAMES | _PROFILE_NAMES
+NAMES: Final = KNOWN_NAMES | EXPORTER_NAMES | MEDIA_CRAWLER_NAMES | CAPTURE_NAMES | _PROFILE_NAMES
 
 _VOCABULARY = Vocabulary(NAMES)
-_COPIED = ("author", "platform", "parent_id", "conversation", "likes", "reposts", "comments", "crawled_at")
-_CLOCK = re.compile(r"(?:[上下]午 ?)?\d\d?:\d\d(?::\d\d)?(?: ?[AaPp][Mm])?")
+_REQUIRED = ("text", "created_at")
+_COPIED = (
+    "id",
+    *_REQUIRED,
+    "author",
+    "parent_id",
+    "conversation",
+    "likes",
+    "reposts",
+    "comments",
+    "crawled_at",
+)
 
 
 class MissingColumn(BadRecord):
     """No row under this header can be a post."""
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What is known of a table besides its header."""
+
+    path: PurePath = field(default_factory=PurePath)
+    chosen: Mapping[str, str] = field(default_factory=dict)  # the user's column for a field
+    platform: str | None = None  # the user's, for a table that does not show its own
+    sample: Sample = field(default_factory=Sample)
+
+
+class Layout(Protocol):
+    """How to read the rows under one header."""
+
+    columns: Mapping[str, str]  # field to column
+    platform: str | None  # None where each row gives its own
+    holds_profiles: bool  # and no posts, so that its rows are skipped
+
+    def __call__(self, row: Row) -> Draft:
+        """Raises `BadRecord`."""
 
 
 def draft_of(record: object) -> Draft | None:
@@ -39,86 +83,106 @@ def draft_of(record: object) -> Draft | None:
     if len(record) > MAX_COLUMNS:
         raise BadRecord(TOO_WIDE)
     header, layout = _json_layout(tuple(record))
-    return layout(Row(0, dict(zip(header.names, record.values(), strict=True)), header))
+    fields = dict(zip(header.names, record.values(), strict=True))
+    return None if layout.holds_profiles else layout(Row(0, fields, header))
 
 
 @lru_cache(maxsize=256)
 def _json_layout(keys: tuple[str, ...]) -> tuple[Header, Layout]:
     header = Header(_VOCABULARY.spell(keys), "json")
-    return header, layout_of(header, PurePath(), {})
+    return header, layout_of(header, Hints())
 
 
-def layout_of(header: Header, path: PurePath, chosen: Mapping[str, str]) -> Layout:
-    """How to read the rows under a header. Raises `MissingColumn`."""
-    names = frozenset(header.names)
-    exporter = next((exporter for exporter in EXPORTERS if exporter.marks <= names), None)
-    if exporter:  # `--map` may be meant for other files in the same folder
-        chosen = {**exporter.columns, **{field: name for field, name in chosen.items() if name in names}}
-    columns = find_columns(names, chosen)
-    if _is_profile(names, columns):
-        return lambda row: None
-    _require_columns(header, columns, chosen)
-    read = _Columns(
-        columns, holds_comments(names, chosen), invents_ids="id" not in columns and header.format != "json"
-    )
-
-    def layout(row: Row) -> Draft:
-        if row.overflows and not (exporter and exporter.ragged):
-            raise BadRecord(OVERFLOW)
-        draft = read(row.fields)
-        if exporter:
-            exporter.mend(draft, row, path)
-        return draft
-
-    return layout
+def layout_of(header: Header, hints: Hints) -> Layout:
+    if holds_captures(header.names) and "text" not in hints.chosen:
+        return Captures(hints.sample)
+    return _Table(header, hints)
 
 
-def _is_profile(names: frozenset[str], columns: Mapping[str, str]) -> bool:
-    """Posts may have their author's profile beside them, and a text under a name that is not known."""
-    is_dated = (
-        "created_at" in columns and not {"_id", "nick_name"} <= names
-    )  # nghuyong's crawler gives profiles a creation date too
-    return len(names & _PROFILE_NAMES) > 1 and "text" not in columns and not is_dated
+def columns_of(header: Header, sample: Sample) -> list[str]:
+    """Every column that a field can be mapped to."""
+    if header.format != "json" or not sample.rows:
+        return list(header.names)
+    return list(islice(dict.fromkeys(path for row in sample.rows[:5] for path in paths_in(row)), MAX_COLUMNS))
 
 
-def _require_columns(header: Header, columns: Mapping[str, str], chosen: Mapping[str, str]) -> None:
-    # A JSON record may leave out an optional field, but a table without a chosen column is a mistake.
-    holder, part = ("the row", "field") if header.format == "json" else ("the table", "column")
-    for field in ("text", "created_at", *(() if header.format == "json" else chosen)):
-        if field not in columns:
-            wanted = f"named {chosen[field]!r}" if field in chosen else f"for {field}"
-            raise MissingColumn(
-                f"{holder} has no {part} {wanted}. Name the right one with --map {field}=NAME"
-            )
-
-
-class _Columns:
+class _Table:
     """Reads a draft from the columns that were found for its fields."""
 
-    def __init__(self, columns: Mapping[str, str], of_comments: bool, *, invents_ids: bool) -> None:
-        self._columns = columns
-        self._copied = [(field, columns[field]) for field in _COPIED if field in columns]
-        self._of_comments = of_comments
-        self._invents_ids = invents_ids
-        self._base62 = [field for field in ("id", "conversation") if columns.get(field) in WEIBO_ID_NAMES]
+    def __init__(self, header: Header, hints: Hints) -> None:
+        names, sample, chosen = header.names, hints.sample, hints.chosen
+        present = frozenset(names)
+        self._exporter = next((tool for tool in (*EXPORTERS, *MEDIA_CRAWLER) if tool.marks <= present), None)
+        if self._exporter:  # `--map` may be meant for other files in the same folder
+            chosen = {
+                field: name for field, name in chosen.items() if not name or locate(name, names, sample)
+            }
+        wanted = {**(self._exporter.columns if self._exporter else {}), **chosen}
+        found = find_columns(names, wanted, sample)
+        self.columns: Mapping[str, str] = found.columns
+        self.platform = None if "platform" in found.columns else self._platform_of(names, hints)
+        self._unnamed_platform = self.platform or hints.platform
+        self._path = hints.path
+        self._of_comments, self._row_number = found.of_comments, found.row_number
+        self.holds_profiles = _is_profile(present, found.columns)
+        self._refusal = _refusal(header, sample, found.columns, wanted, chosen)
+        # A native record that lacks its id has lost it, where a table may never have had any.
+        needs_id = header.format == "json" and present.issuperset(_REQUIRED) and "id" not in {*chosen, *names}
+        self._invents_ids = "id" not in found.columns and not needs_id
+        self._paths = [column for column in found.columns.values() if column not in present]
+        self._copied = [(field, found.columns[field]) for field in _COPIED if field in found.columns]
+        self._base62 = [
+            field for field in ("id", "conversation") if self.columns.get(field) in WEIBO_ID_NAMES
+        ]
+        self._bylines = {*named_for("author", names), self.columns.get("author", "")} & present
 
-    def __call__(self, fields: Mapping[str, object]) -> Draft:
-        columns, cell = self._columns, fields.get
+    def __call__(self, row: Row) -> Draft:
+        if self._refusal:
+            raise MissingColumn(self._refusal)
+        exporter, fields = self._exporter, row.fields
+        if row.overflows and not (exporter and exporter.ragged):
+            raise BadRecord(OVERFLOW)
+        if self._paths:
+            fields = fields | {path: cell_at(fields, path) for path in self._paths}
+        draft = self._draft(fields)
+        if exporter and exporter.mend:
+            exporter.mend(draft, row, self._path)
+        return draft
+
+    def _platform_of(self, names: Sequence[str], hints: Hints) -> str | None:
+        if self._exporter:
+            return self._exporter.platform
+        if hints.platform or is_native(names):
+            return hints.platform or DEFAULT_PLATFORM
+        links = hints.sample.values(self.columns["link"]) if "link" in self.columns else []
+        return platform_shown(self.columns.values(), links) or DEFAULT_PLATFORM
+
+    def _draft(self, fields: Mapping[str, object]) -> Draft:
+        columns, cell = self.columns, fields.get
         draft = Draft(
-            id=cell(columns["id"]) if "id" in columns else None,
-            created_at=cell(columns["created_at"]),
-            text=cell(columns["text"]),
+            id=None,
+            created_at=None,
+            text=None,
+            platform=self._unnamed_platform,
             kind="comment" if self._of_comments else None,
             invents_id=self._invents_ids,
         )
-        for field, column in self._copied:
-            setattr(draft, field, cell(column))
-        for field in self._base62:
-            setattr(draft, field, decimal_id(getattr(draft, field)))
+        for name, column in self._copied:
+            setattr(draft, name, cell(column))
+        for name in self._base62:
+            setattr(draft, name, decimal_id(getattr(draft, name)))
+        if self._bylines:
+            draft.author_names = [name for name in map(cell, self._bylines) if isinstance(name, str)]
+        if self._row_number:
+            draft.row_number = cell(self._row_number)
+        if "platform" in columns:
+            draft.platform = cell(columns["platform"]) or draft.platform
+        if "title" in columns:
+            draft.text = with_title(cell(columns["title"]), draft.text)
         if "link" in columns:
-            draft.id = mended_id(draft.id, cell(columns["link"]))
-        if "clock" in columns:
-            draft.created_at = _with_clock(draft.created_at, cell(columns["clock"]))
+            self._read_link(draft, cell(columns["link"]))
+        if "clock" in columns and not isinstance(clock := cell(columns["clock"]), bool):
+            draft.created_at = with_clock(draft.created_at, clock)
         if "topics" in columns:
             draft.topics = _listed(cell(columns["topics"]))
         if "topic" in columns:
@@ -128,21 +192,52 @@ class _Columns:
             draft.kind, draft.parent_id = "repost", source
         return draft
 
+    def _read_link(self, draft: Draft, link: object) -> None:
+        """A link names the post or, beside a comment, the post that it is under."""
+        name = "conversation" if self._of_comments else "id"
+        known = getattr(draft, name)
+        if draft.platform in (None, DEFAULT_PLATFORM):
+            setattr(draft, name, mended_id(known, link))
+        elif not known and (linked := post_at(link)):
+            setattr(draft, name, linked.id)
+
+
+def _is_profile(names: frozenset[str], columns: Mapping[str, str]) -> bool:
+    """Posts may have their author's profile beside them, and a text under a name that is not known."""
+    # nghuyong's crawler gives profiles a creation date too.
+    is_dated = "created_at" in columns and not {"_id", "nick_name"} <= names
+    return len(names & _PROFILE_NAMES) > 1 and columns.get("text") in (None, "desc") and not is_dated
+
+
+def _refusal(
+    header: Header,
+    sample: Sample,
+    columns: Mapping[str, str],
+    wanted: Mapping[str, str],
+    chosen: Mapping[str, str],
+) -> str | None:
+    """All that keeps the rows from being read, and the remedy."""
+    is_json = header.format == "json"
+    # A JSON record may leave out an optional field, but a table without a chosen column is a mistake.
+    needed = dict.fromkeys((*_REQUIRED, *(field for field in chosen if chosen[field] and not is_json)))
+    if header.by_position and not chosen:  # with no names, nothing confirms what the values suggest
+        guess = ",".join(f"{field}={columns.get(field, 'POSITION')}" for field in ("created_at", "text"))
+        return (
+            f"the table has no header. Count its {len(header.names)} columns from 1, and pass --map {guess}"
+        )
+    if not (lacking := [field for field in needed if field not in columns]):
+        return None
+    holder, part = ("the row", "field") if is_json else ("the table", "column")
+    what = " or ".join(
+        f"named {wanted[field]!r}" if wanted.get(field) else f"for {field}" for field in lacking
+    )
+    return (
+        f"{holder} has no {part} {what}. Its {part}s are {listing(columns_of(header, sample))}. "
+        f"Pass --map {','.join(f'{field}=COLUMN' for field in lacking)}, by name or by position"
+    )
+
 
 def _listed(value: object) -> Sequence[object]:
     if isinstance(value, str):
         return re.split("[,;]", value)
     return value if isinstance(value, list) else [value]
-
-
-def _with_clock(day: object, clock: object) -> object:
-    """Joins a day and a time of day that have a column each."""
-    if isinstance(clock, int | float) and 0 <= clock < 1:  # a spreadsheet's fraction of a day
-        clock = timedelta(seconds=min(round(clock * 86_400), 86_399))
-    date_alone = str(day).removesuffix(" 00:00:00") if isinstance(day, str | date) else ":"
-    if ":" not in date_alone:
-        if _CLOCK.fullmatch(str(clock)):
-            return f"{date_alone} {clock}"
-        if isinstance(clock, str | date) and ":" in str(clock):
-            return clock  # it holds the day as well
-    return day

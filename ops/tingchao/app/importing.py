@@ -10,11 +10,14 @@ from tingchao.app.installation import Installation
 from tingchao.app.rescoring import catch_up
 from tingchao.core.errors import BadRecord, TingchaoError
 from tingchao.core.filter import Filter
+from tingchao.core.platforms import PLATFORMS
 from tingchao.core.post import Post
-from tingchao.core.receipt import Problem, Receipt
+from tingchao.core.receipt import FIELDS, ImportChoices, Preview, Problem, Receipt
 from tingchao.ingest.anonymiser import Anonymiser
 from tingchao.ingest.columns import parse_column_map
 from tingchao.ingest.importer import ImportOptions, read_posts
+from tingchao.ingest.platform_signs import platform_named
+from tingchao.ingest.preview import preview
 from tingchao.ingest.seen import SeenKeys
 from tingchao.ingest.sources.pushed import accept_rows
 from tingchao.ingest.times import read_time
@@ -28,8 +31,30 @@ def import_options(
     conversation: str | None = None,
     date_order: Literal["dmy", "mdy", "ymd"] | None = None,
     encoding: str | None = None,
+    platform: str | None = None,
 ) -> ImportOptions:
-    """The options as typed, checked."""
+    """The options of a command line, checked."""
+    choices = ImportChoices(
+        columns=parse_column_map(column_map or ()),
+        platform=platform,
+        crawled_at=crawled_at,
+        date_order=date_order,
+        topic=topic,
+        conversation=conversation,
+        encoding=encoding,
+    )
+    return checked_options(choices)
+
+
+def checked_options(choices: ImportChoices) -> ImportOptions:
+    encoding, crawled_at = choices.encoding, choices.crawled_at
+    if unknown := choices.columns.keys() - set(FIELDS):
+        raise TingchaoError(f"There is no field {min(unknown)!r}. The fields are {', '.join(FIELDS)}.")
+    platform = platform_named(choices.platform.strip()) if choices.platform else None
+    if platform and platform not in PLATFORMS:
+        raise TingchaoError(
+            f"--platform takes one of {', '.join(PLATFORMS)}. For any other, add a column named platform."
+        )
     try:
         "".encode(encoding or "utf-8")
         moment = read_time(crawled_at)[0] if crawled_at else None
@@ -39,12 +64,18 @@ def import_options(
         raise TingchaoError(f"--crawled-at takes a time like 2026-03-14T02:05, not {crawled_at!r}.") from None
     return ImportOptions(
         crawled_at=moment,
-        topic=topic,
-        conversation=conversation,
-        columns=parse_column_map(column_map or ()),
-        date_order=date_order,
-        encoding=encoding,
+        topic=choices.topic,
+        conversation=choices.conversation,
+        columns=choices.columns,
+        platform=platform,
+        date_order=choices.date_order,
+        encoding=encoding or None,
     )
+
+
+def preview_file(path: Path, choices: ImportChoices) -> Preview:
+    """The first rows and the guessed mapping. Stores nothing: correct the choices, then import."""
+    return preview(path, checked_options(choices))
 
 
 def import_paths(
@@ -57,7 +88,16 @@ def import_paths(
 ) -> Receipt:
     """Returns once every post is stored or, on a cluster, once Kafka has it. Safe to repeat."""
     receipt = Receipt()
-    posts = read_posts(paths, installation.voice_key, receipt, options, report=report, progress=progress)
+    posts = read_posts(
+        paths,
+        installation.voice_key,
+        receipt,
+        options,
+        report=report,
+        progress=progress,
+        describe=receipt.describe,
+        stored=lambda keys: installation.store.get(keys),  # files that give no post need no store
+    )
     batches = in_batches(posts, installation.settings.batch)
     if first := next(batches, None):  # files that give no post need no model
         deliver = _to_log if installation.uses_kafka else _to_store

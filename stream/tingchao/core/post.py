@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Final, Literal, Self, get_args
 
 from tingchao.core.clock import Moment
+from tingchao.core.platforms import DEFAULT_PLATFORM, link_to
 from tingchao.core.text import own_words
 
 MAX_TEXT_LENGTH: Final = 20_000
@@ -19,7 +20,7 @@ Precision = Literal["second", "minute", "rough", "day"]
 @dataclass(slots=True, kw_only=True)
 class Post:
     id: str
-    platform: str = "weibo"
+    platform: str = DEFAULT_PLATFORM
     created_at: Moment
     precision: Precision = "second"
     text: str
@@ -59,8 +60,7 @@ class Post:
     def link(self) -> str | None:
         """Where the post can be reported, built from ids alone. A comment is found under its post."""
         page = self.conversation if self.kind == "comment" else self.id
-        is_weibo = self.platform == "weibo" and page is not None and page.isascii() and page.isdigit()
-        return f"https://m.weibo.cn/detail/{page}" if is_weibo else None
+        return link_to(self.platform, page) if page else None
 
 
 def fullness(post: Post) -> tuple[bool, int, str]:

@@ -1,0 +1,68 @@
+"""Which platform a table is from, by what it calls it, by its links or by its columns' names."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Final, NamedTuple
+
+from tingchao.core.errors import BadRecord
+from tingchao.core.post import MAX_NAME_LENGTH
+
+
+class _Signs(NamedTuple):
+    names: tuple[str, ...]
+    jargon: tuple[str, ...]  # words that only its tables have in their columns' names
+    address: str  # of a post, whose id is the group
+
+
+_SIGNS: Final = {
+    "weibo": _Signs(("微博", "新浪微博", "sina weibo", "sina"), ("博文",), r"weibo\.c(?:om|n)/\w+/(\w{8,})"),
+    "douyin": _Signs(("抖音", "dy"), ("aweme",), r"douyin\.com/(?:share/)?(?:video|note)/(\d+)"),
+    "kuaishou": _Signs(("快手", "ks"), (), r"kuaishou\.com/short-video/(\w+)"),
+    "bilibili": _Signs(
+        ("哔哩哔哩", "b站", "bili"), ("bvid", "rpid", "up主"), r"bilibili\.com/video/(?:av)?(BV\w+|\d+)"
+    ),
+    "xiaohongshu": _Signs(
+        ("小红书", "xhs", "rednote"),
+        ("笔记",),
+        r"xiaohongshu\.com/(?:explore|discovery/item|search_result)/([0-9a-f]{24})",
+    ),
+    "zhihu": _Signs(("知乎",), (), r"zhihu\.com/(?:question/\d+/)?answer/(\d+)"),
+    "tieba": _Signs(("贴吧", "百度贴吧"), (), r"tieba\.baidu\.com/p/(\d+)"),
+}
+_BY_NAME = {name: platform for platform, signs in _SIGNS.items() for name in signs.names}
+_ADDRESSES = {platform: re.compile(signs.address, re.ASCII) for platform, signs in _SIGNS.items()}
+
+
+class Linked(NamedTuple):
+    platform: str
+    id: str
+
+
+@lru_cache(maxsize=64)
+def platform_named(name: str) -> str:
+    """The name under which a platform's posts are stored. Any other keeps its own. Raises `BadRecord`."""
+    if ":" in name or len(name) > MAX_NAME_LENGTH or not name.isprintable():
+        raise BadRecord(f"a platform's name is at most {MAX_NAME_LENGTH} characters, with no colon")
+    return _BY_NAME.get(name.lower(), name.lower())
+
+
+def post_at(link: object) -> Linked | None:
+    """The post that a link leads to."""
+    for platform, address in _ADDRESSES.items():
+        if isinstance(link, str) and (found := address.search(link)):
+            return Linked(platform, found[1])
+    return None
+
+
+def platform_shown(columns: Iterable[str], links: Iterable[object]) -> str | None:
+    """The one platform that the columns' names point to or, failing that, that every link leads to."""
+    header = " ".join(columns).lower()
+    named = {
+        platform
+        for platform, signs in _SIGNS.items()
+        if any(word in header for word in (platform, signs.names[0], *signs.jargon))
+    }
+    linked = {post.platform if post else None for post in map(post_at, links)}
+    shown = named or linked
+    return shown.pop() if len(shown) == 1 else None

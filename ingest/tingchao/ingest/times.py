@@ -22,6 +22,7 @@ _CLOCK_ERROR = timedelta(minutes=15)  # by which two machines may honestly diffe
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=BEIJING)
 
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:e\+\d\d)?")
+_AS_EXCEL_SAVES_IT = re.compile(r"(\d{4})/(\d\d?)/(\d\d?) ([01]?\d|2[0-3]):(\d\d)(?::(\d\d))?")  # for speed
 _PACKED = re.compile(r"(20\d\d)(\d\d)(\d\d)(?:[t _]?(\d\d)(\d\d)(\d\d)?(z|[+-]\d{4})?)?")
 _AGO = re.compile(r"(\d{1,4}|半) ?(秒|分|小时|小時|天)[钟鐘]?前")
 _SECONDS_IN = {"秒": 1, "分": 60, "小时": 3600, "小時": 3600, "天": 86_400}
@@ -119,6 +120,10 @@ def _read(value: object, crawled_at: datetime | None, order: DateOrder | None) -
                 return datetime.fromisoformat(value), "second" if value[16:17] == ":" else "minute"
             except ValueError:
                 pass
+        if usual := _AS_EXCEL_SAVES_IT.fullmatch(value):
+            year, month, day, hour, minute, second = map(int, usual.groups("0"))
+            moment = datetime(year, month, day, hour, minute, second, tzinfo=BEIJING)
+            return moment, "second" if usual[6] else "minute"
         return _from_text(_plain(value), crawled_at, order)
     if isinstance(value, datetime):
         return value, "second" if value.second else "minute"  # a workbook does not say which

@@ -21,10 +21,12 @@ TOO_DEEP: Final = "the JSON is nested about 1,000 levels deep or more"
 _WRAPPERS = frozenset({"weibo", "data", "posts", "statuses", "items", "rows", "records", "results", "list"})
 _NAMES_THAT_PROVE_A_RECORD = 2
 _CHUNK_LENGTH = 2**16
-_PIECE = re.compile(r"\{[^{]*|[^{]+")
 # Python writes these two, and they are not JSON: NaN for an empty cell, and half of an emoji that was cut.
 _NOT_A_NUMBER = re.compile(r'((?<!\\)":\s*)(?:NaN|-?Infinity)(?=\s*[,}])')
 _SURROGATES = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f][0-9a-f]{2}", re.IGNORECASE)
+_LONE_SURROGATE = re.compile(  # many times quicker, but blind to a backslash that is itself escaped
+    r"\\u[dD](?:[89abAB]..(?!\\u[dD][c-fC-F])|(?<!\\u[dD][89abAB]..\\u[dD])[c-fC-F])"
+)
 
 
 class Document:
@@ -133,7 +135,8 @@ class Document:
         while chunk := text.read(_CHUNK_LENGTH):
             whole, brace, last = (rest + chunk).rpartition("{")
             rest = brace + last
-            yield from _PIECE.findall(_mended(whole))
+            first, *others = _mended(whole).split("{")
+            yield from filter(None, [first, *("{" + other for other in others)])
             if len(rest) > MAX_LINE_LENGTH:
                 raise self._broken(TOO_LONG)
         yield _mended(rest) or " "
@@ -145,4 +148,4 @@ class Document:
 def _mended(text: str) -> str:
     if "NaN" in text or "Infinity" in text:
         text = _NOT_A_NUMBER.sub(r"\1null", text)
-    return _SURROGATES.sub(r"\1", text) if "\\ud" in text or "\\uD" in text else text
+    return _SURROGATES.sub(r"\1", text) if _LONE_SURROGATE.search(text) else text

@@ -121,6 +121,15 @@ def test_only_a_random_sample_of_these_posts_counts_toward_accuracy(backend):
     assert len(next_to_review(backend, everything, "uncertain", 99)) == 17
 
 
+def test_a_label_given_outside_a_draw_does_not_count_toward_accuracy(backend):
+    backend.store.upsert([make_record(1, bullying="other")])
+    backend.store.refresh()
+    add_review(backend.store.state, Review(id="1", stance={TOPIC: "none"}, drawn_from=Filter()))
+    add_review(backend.store.state, Review(id="1", bullying="other"))
+    assert accuracy(backend, Filter()).reviewed == 0
+    assert len(next_to_review(backend, Filter(), "random", 9)) == 1
+
+
 def test_viewers_who_ask_together_share_one_answer():
     answers, asked, gate = SharedAnswers(timer=lambda: 0), [], threading.Barrier(20)
 

@@ -7,11 +7,14 @@ from datetime import timedelta
 
 import pytest
 
+from tests.factories import make_record
 from tests.teaching.classroom import CHAT, MARKET, REFUND, REFUNDS, SIDES, refund_examples, write_rows
 from tingchao.app.installation import Installation
-from tingchao.app.removal import delete_posts, expire_posts
+from tingchao.app.removal import delete_posts, delete_replay, expire_posts
 from tingchao.app.settings import Settings
 from tingchao.core.clock import now
+from tingchao.core.reviews import Review
+from tingchao.core.runs import begin_run
 from tingchao.core.teaching import head_revisions
 from tingchao.demo.town import TOPICS, Town
 
@@ -103,6 +106,20 @@ def test_a_removed_post_leaves_the_examples_and_the_head(classroom, installation
     assert classroom.teacher.lesson(REFUND).examples == 20
     assert "琥珀" not in str(classroom.store.state.read_all("examples"))
     assert (classroom.learner.head(REFUND).keys.tolist(), head_revisions(classroom.store.state)) == without
+
+
+def test_a_deleted_replay_leaves_the_heads_that_learned_from_it(classroom, installation):
+    store = classroom.store
+    classroom.teacher.teach_label("退款", refund_examples(5))
+    without = classroom.learner.head(REFUND).keys.tolist(), head_revisions(store.state)
+    begin_run(store.state, "trial")
+    store.upsert([make_record(7, text="蓝鲸路九号的玄武岩")], "trial")
+    classroom.teacher.answer(Review(id="7", run="trial", labels={"退款": "是"}))
+    assert classroom.teacher.lesson(REFUND).examples == 11
+
+    assert delete_replay(installation, "trial") == 1
+    assert classroom.teacher.lesson(REFUND).examples == 10
+    assert (classroom.learner.head(REFUND).keys.tolist(), head_revisions(store.state)) == without
 
 
 def test_a_head_goes_out_of_use_with_its_last_examples(classroom, installation):

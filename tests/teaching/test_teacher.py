@@ -163,6 +163,26 @@ def test_answering_the_queue_teaches_a_rare_label(classroom):
     assert classroom.labels("退款", CHAT[-50:]).count("是") <= 2
 
 
+def test_a_withdrawn_answer_leaves_the_head_as_it_was_before(classroom):
+    (post,), state = classroom.post(["蓝鲸路的玄武岩"]), classroom.store.state
+    classroom.teacher.teach_label("退款", refund_examples(5))
+    before = classroom.learner.head(REFUND).keys.tolist(), head_revisions(state)
+    classroom.answer(REFUND, post, "是", drawn_from=Filter())
+    lesson = classroom.teacher.withdraw(REFUND, post.key)
+    assert (lesson.examples, lesson.latest.examples, lesson.drawn_at_random) == (10, 10, 0)
+    assert (classroom.learner.head(REFUND).keys.tolist(), head_revisions(state)) == before
+    assert reviews(state).all() == {}
+
+
+def test_a_post_that_was_drawn_for_another_task_does_not_tell_the_mix(local):
+    (post,) = local.post(REFUNDS[:1])
+    local.teacher.create("退款", ["是", "否"])
+    local.answer(BULLYING, post, "none", drawn_from=Filter())
+    assert local.answer(REFUND, post, "是").drawn_at_random == 0
+    (question,) = local.teacher.questions(REFUND, Filter())
+    assert local.answer(REFUND, post, "是", drawn_from=question.drawn_from).drawn_at_random == 1
+
+
 def test_a_draw_from_a_search_does_not_tell_the_mix(local):
     (post,) = local.post(REFUNDS[:1])
     local.teacher.create("退款", ["是", "否"])

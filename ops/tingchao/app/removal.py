@@ -8,6 +8,7 @@ from tingchao.app.installation import Installation
 from tingchao.app.teaching.examples import forget_copies
 from tingchao.core.clock import now
 from tingchao.core.filter import Filter
+from tingchao.core.runs import delete_run
 from tingchao.stream.embedded import SqliteDeadLetters
 from tingchao.stream.retention import erase
 
@@ -30,6 +31,14 @@ def expire_posts(installation: Installation, days: int) -> None:
         SqliteDeadLetters(installation.embedded_log).forget_before(oldest)
     if erased := _erase(installation, Filter(until=oldest)):
         logger.info("Removed %d posts older than %d days", erased, days)
+
+
+def delete_replay(installation: Installation, name: str) -> int:
+    """Rows from files stay: it is a copy of the posts that goes, and no writer asked for it."""
+    try:
+        return delete_run(installation.store, name)
+    finally:
+        installation.learner.learn_changes()  # always, so that an interrupted deletion can be repeated
 
 
 def _erase(installation: Installation, where: Filter) -> int:

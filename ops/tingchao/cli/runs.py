@@ -6,8 +6,9 @@ import typer
 
 from tingchao.app.comparing import compare_runs
 from tingchao.app.installation import Installation
+from tingchao.app.removal import delete_replay
 from tingchao.cli.terminal import AsJson, plain, print_json, print_table, short_time
-from tingchao.core.runs import delete_run, list_runs
+from tingchao.core.runs import list_runs
 
 runs = typer.Typer(help="List, compare and delete replays.")
 commands = typer.Typer()
@@ -47,7 +48,7 @@ def list_replays(as_json: AsJson = False) -> None:
 def delete(name: str) -> None:
     """Delete a replay with its posts, incidents, verdicts and reviews. Live data is not touched."""
     with Installation() as installation:
-        posts = delete_run(installation.store, name)
+        posts = delete_replay(installation, name)
     print(f"Deleted the run {name} and its {posts:,} posts.")
 
 

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import partial
 from typing import Annotated, Final, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
@@ -39,6 +38,14 @@ class Answer(NamedTuple):
     reviewer: Reviewer
 
 
+class Draw(NamedTuple):
+    """Says that one answer is part of a random sample."""
+
+    task: str
+    target: str | None
+    among: Filter  # the posts that it was drawn from
+
+
 class Review(BaseModel):
     """Holds no text, so a deleted post leaves none behind. A task that was not judged is None, or absent."""
 
@@ -55,7 +62,9 @@ class Review(BaseModel):
     labels: dict[TaskName, LabelName] = {}  # for the tasks that are not built in
     stance: dict[Name, Annotated[str, AfterValidator(STANCE.check)]] = {}  # by target
     reviewer: Reviewer = "person"
-    drawn_from: Filter | None = None  # the posts that it is a random sample of, if it is one
+    drawn_from: Filter | None = None  # the posts that its answers are a random sample of, if they are one
+    # Where answers were given at different times, these say which were drawn. Ask `drawn_for`.
+    draws: tuple[Draw, ...] | None = None
     reviewed_at: Moment = Field(default_factory=now)
 
     @model_validator(mode="after")
@@ -83,6 +92,46 @@ class Review(BaseModel):
     def label_for(self, task: str, target: str | None) -> str | None:
         return next((one.label for one in self.answers if (one.task, one.target) == (task, target)), None)
 
+    def drawn_for(self, task: str, target: str | None) -> Filter | None:
+        """The posts that this answer is a random sample of, if it is given and is one."""
+        if not self.label_for(task, target):
+            return None
+        if self.draws is None:
+            return self.drawn_from
+        return next((one.among for one in self.draws if (one.task, one.target) == (task, target)), None)
+
+    def after(self, earlier: Self) -> Self:
+        """Both as one. An answer that is given again stays in its sample, unless it joins a wider one."""
+        given = {name: value for name, value in self if value is not None}
+        joined = {"labels": earlier.labels | self.labels, "stance": earlier.stance | self.stance}
+        both = earlier.model_copy(update=given | joined)
+        draws = []
+        for task, target, _, _ in both.answers:
+            old, new = earlier.drawn_for(task, target), self.drawn_for(task, target)
+            if among := old if new is None or is_sample_of(old, new) else new:
+                draws.append(Draw(task, target, among))
+        return both.model_copy(update={"draws": tuple(draws)})
+
+    def without(self, task: str, target: str | None) -> Self:
+        if target is None and task in BUILT_IN:
+            return self.model_copy(update={task: None})
+        field, name = ("stance", target) if target else ("labels", task)
+        kept = {key: label for key, label in getattr(self, field).items() if key != name}
+        return self.model_copy(update={field: kept})
+
+
+def is_sample_of(drawn_from: Filter | None, where: Filter) -> bool:
+    """Whether such a draw gave every post that matches `where` the same chance."""
+    if drawn_from is None:
+        return False
+    since, until = drawn_from.since, drawn_from.until
+    conditions = drawn_from.model_dump(exclude_defaults=True, exclude={"since", "until"})
+    return (
+        all(getattr(where, name) == value for name, value in (conditions | {"run": drawn_from.run}).items())
+        and (since is None or (where.since is not None and since <= where.since))
+        and (until is None or (where.until is not None and where.until <= until))
+    )
+
 
 def reviews(state: State, reviewer: Reviewer = "person") -> Shelf[Review]:
     """By post key, whichever runs hold the post. A model's are apart, so they never replace a person's."""
@@ -90,35 +139,29 @@ def reviews(state: State, reviewer: Reviewer = "person") -> Shelf[Review]:
 
 
 def add_review(state: State, review: Review) -> Review:
-    """Judging a post again keeps the labels that are not given again, and its place in a random sample."""
+    """Judging a post again keeps the labels that are not given again."""
     tasks = tasks_in_force(state) if review.labels else {}
     for task, label in review.labels.items():
         if task not in tasks or label not in tasks[task].label_names:
             raise TingchaoError(f"There is no task named {task!r} with the label {label!r}. Teach it first.")
 
-    def amended(earlier: Review | None) -> Review:
-        if earlier is None:
-            return review
-        given = {name: value for name, value in review if value is not None}
-        joined = {"labels": earlier.labels | review.labels, "stance": earlier.stance | review.stance}
-        return earlier.model_copy(update=given | joined)
+    return reviews(state, review.reviewer).update(
+        review.key, lambda earlier: review.after(earlier) if earlier else review
+    )
 
-    return reviews(state, review.reviewer).update(review.key, amended)
+
+def withdraw_answer(shelf: Shelf[Review], review: Review, task: str, target: str | None) -> None:
+    """Take one answer out of a stored review. A review with none left is removed."""
+    if not shelf.update(review.key, lambda newer: (newer or review).without(task, target)).answers:
+        shelf.remove(review.key)
 
 
 def withdraw_answers(state: State, task: str, target: str | None) -> None:
-    """Take a task of the user's own, or one target, out of every review."""
-
-    def without(read: Review, newer: Review | None = None) -> Review:
-        review = newer or read
-        field, name = ("stance", target) if target else ("labels", task)
-        kept = {key: label for key, label in getattr(review, field).items() if key != name}
-        return review.model_copy(update={field: kept})
-
+    """Take a task, or one target, out of every review."""
     for shelf in (reviews(state, "model"), reviews(state, "person")):
-        for key, review in shelf.all().items():
-            if without(review) != review and not shelf.update(key, partial(without, review)).answers:
-                shelf.remove(key)
+        for review in shelf.all().values():
+            if review.label_for(task, target):
+                withdraw_answer(shelf, review, task, target)
 
 
 def with_own_texts(store: Store, judged: Iterable[Review]) -> Iterator[tuple[Review, str]]:

@@ -195,6 +195,9 @@ class Teacher(Protocol):
         hundred examples, and answers that arrive together share the work: do not make the next key wait.
         """
 
+    def withdraw(self, subject: Subject, key: str) -> Lesson:
+        """Take a person's label off the post with that key, and block until the head has unlearned it."""
+
     def questions(self, subject: Subject, where: Filter, limit: int = 10) -> list[Question]:
         """The matching posts that are most useful to ask about, with about one in three a random draw.
 

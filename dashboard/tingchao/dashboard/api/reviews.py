@@ -11,7 +11,7 @@ from tingchao.core.reviews import Review, training_rows
 from tingchao.dashboard.api.parameters import TheBackend, TheScope, resolve
 from tingchao.dashboard.export import MEDIA_TYPES
 from tingchao.dashboard.queries.posts import Row
-from tingchao.dashboard.queries.review import Accuracy, Queue, accuracy, next_to_review, save_review
+from tingchao.dashboard.queries.review import Accuracy, Queue, accuracy, next_to_review
 from tingchao.dashboard.queries.scope import View
 
 router = APIRouter(prefix="/reviews", tags=["reviews"])
@@ -30,7 +30,7 @@ def get_queue(backend: TheBackend, view: Annotated[QueueRequest, Query()]) -> li
 @router.put("")
 def put_review(backend: TheBackend, review: Review) -> Review:
     """Give `drawn_from`, the queue's filter, only for a post from the random queue."""
-    return save_review(backend, review)
+    return backend.teacher.answer(review)
 
 
 @router.get("/accuracy")

@@ -18,15 +18,8 @@ from tingchao.core.teaching import (
     review_of,
 )
 from tingchao.dashboard.api.parameters import TheBackend, resolve
-from tingchao.dashboard.queries.review import save_review
 from tingchao.dashboard.queries.scope import View
-from tingchao.dashboard.queries.teaching import (
-    LessonQueue,
-    PostToLabel,
-    all_lessons,
-    posts_to_label,
-    take_back,
-)
+from tingchao.dashboard.queries.teaching import LessonQueue, PostToLabel, all_lessons, posts_to_label
 
 router = APIRouter(prefix="/lessons", tags=["teaching"])
 
@@ -126,13 +119,13 @@ def answer(backend: TheBackend, given: GivenLabel) -> Lesson:
         run=given.run,
         drawn_from=given.drawn_from,
     )
-    save_review(backend, review)
+    backend.teacher.answer(review)
     return backend.teacher.lesson(given.subject)
 
 
 @router.delete("/answer")
 def undo_answer(backend: TheBackend, of: Annotated[OfPost, Query()]) -> Lesson:
-    return take_back(backend, of.subject, f"{of.platform}:{of.id}")
+    return backend.teacher.withdraw(of.subject, f"{of.platform}:{of.id}")
 
 
 @router.get("/offer")

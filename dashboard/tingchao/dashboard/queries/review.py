@@ -7,8 +7,9 @@ from typing import Final, Literal
 
 from tingchao.core.filter import Filter
 from tingchao.core.record import Record, exported_row
-from tingchao.core.reviews import Review, reviews
+from tingchao.core.reviews import Review, is_sample_of, reviews
 from tingchao.core.tasks import BULLYING, STANCE
+from tingchao.core.teaching import Subject
 from tingchao.dashboard.backend import LIVELY, Backend, shared
 from tingchao.dashboard.queries.counts import Share, total
 from tingchao.dashboard.queries.posts import DEEPEST, Row
@@ -51,30 +52,23 @@ class ReviewedStance:
 
 def next_to_review(backend: Backend, where: Filter, queue: Queue, limit: int) -> list[Row]:
     """A post reviewed before comes up in a random sample like any other: leaving it out would bias it."""
+    subject = Subject(STANCE.name, where.target) if where.target else Subject(BULLYING.name)
     done = {
         key
         for key, review in reviews(backend.store.state).all().items()
-        if (where.target in review.stance if where.target else review.bullying)
-        and (queue == "uncertain" or _samples(review, where))
+        if review.label_for(*subject)
+        and (queue == "uncertain" or is_sample_of(review.drawn_for(*subject), where))
     }
     candidates = backend.store.page(where, order=queue, limit=min(len(done) + limit, DEEPEST))
     return [exported_row(record) for record in candidates if record.post.key not in done][:limit]
-
-
-def save_review(backend: Backend, review: Review) -> Review:
-    """Blocks until it is learned. A post that is drawn again from fewer posts stays in the wider sample."""
-    earlier = reviews(backend.store.state, review.reviewer).get(review.key)
-    if earlier and review.drawn_from and _samples(earlier, review.drawn_from):
-        review = review.model_copy(update={"drawn_from": None})
-    return backend.teacher.answer(review)
 
 
 def accuracy(backend: Backend, where: Filter) -> Accuracy:
     abusive = BULLYING.flagged
     outcomes = Counter(
         (record.analysis.label_of(BULLYING.name) in abusive, review.bullying in abusive)
-        for record, review in _random_sample(backend, where)
-        if record.analysis and review.bullying
+        for record, review in _random_sample(backend, where, Subject(BULLYING.name))
+        if record.analysis
     )
     right, wrong, missed = outcomes[True, True], outcomes[True, False], outcomes[False, True]
     tally = total(backend, where)
@@ -98,8 +92,8 @@ def accuracy(backend: Backend, where: Filter) -> Accuracy:
 @shared(LIVELY)
 def reviewed_stance(backend: Backend, where: Filter, target: str) -> ReviewedStance | None:
     """The model's labels play no part: it has learned from these very posts, so they would flatter it."""
-    sample = _random_sample(backend, where.but(target=target))
-    said = Counter(review.stance[target] for _, review in sample if target in review.stance)
+    sample = _random_sample(backend, where.but(target=target), Subject(STANCE.name, target))
+    said = Counter(review.stance[target] for _, review in sample)
     shares = {label: share for label in STANCE.label_names if (share := wilson(said[label], said.total()))}
     return ReviewedStance(said.total(), shares) if said else None
 
@@ -129,22 +123,12 @@ def corrected_share(
     return Estimate(value, value - below, value + above)
 
 
-def _random_sample(backend: Backend, where: Filter) -> list[tuple[Record, Review]]:
+def _random_sample(backend: Backend, where: Filter, subject: Subject) -> list[tuple[Record, Review]]:
     sample = {
-        key: review for key, review in reviews(backend.store.state).all().items() if _samples(review, where)
+        key: review
+        for key, review in reviews(backend.store.state).all().items()
+        if is_sample_of(review.drawn_for(*subject), where)
     }
     ids = [review.id for review in sample.values() if not where.ids or review.id in where.ids][:DEEPEST]
     records = backend.store.page(where.but(ids=ids), limit=DEEPEST) if ids else []
     return [(record, sample[record.post.key]) for record in records if record.post.key in sample]
-
-
-def _samples(review: Review, where: Filter) -> bool:
-    """Whether every matching post had the same chance to be drawn as this one."""
-    if (drawn := review.drawn_from) is None:
-        return False
-    conditions = drawn.model_dump(exclude_defaults=True, exclude={"since", "until"}) | {"run": drawn.run}
-    return (
-        all(getattr(where, name) == value for name, value in conditions.items())
-        and (drawn.since is None or (where.since is not None and drawn.since <= where.since))
-        and (drawn.until is None or (where.until is not None and where.until <= drawn.until))
-    )

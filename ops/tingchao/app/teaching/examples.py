@@ -61,7 +61,11 @@ def examples_of(store: Store, subject: Subject, task: Task) -> list[Example]:
     filed = filed_texts(store.state).all(f"{subject.key}/").values()
     found = [Example(one.text, label) for one in filed for label in one.labels]
     by_person, by_model = reviews_for(store.state, subject)
-    drawn = {review.key for review in (*by_person.values(), *by_model.values()) if _tells_the_mix(review)}
+    drawn = {
+        one.key
+        for one in (*by_person.values(), *by_model.values())
+        if _tells_the_mix(one.drawn_for(*subject))
+    }
     found += [
         Example(
             readable(text), review.label_for(*subject) or "", review.reviewer == "person", review.key in drawn
@@ -93,5 +97,5 @@ def _names_by_text(filed: Mapping[str, FiledText]) -> dict[str, list[str]]:
     return names
 
 
-def _tells_the_mix(review: Review) -> bool:
-    return review.drawn_from is not None and not any(getattr(review.drawn_from, name) for name in _SELECTIVE)
+def _tells_the_mix(drawn_from: Filter | None) -> bool:
+    return drawn_from is not None and not any(getattr(drawn_from, name) for name in _SELECTIVE)

@@ -9,7 +9,7 @@ from tingchao.app.teaching.questions import choose_questions, scope
 from tingchao.app.teaching.settings import LanguageModelSettings
 from tingchao.core.errors import TingchaoError
 from tingchao.core.filter import Filter
-from tingchao.core.reviews import Review, add_review
+from tingchao.core.reviews import Review, add_review, reviews, withdraw_answer
 from tingchao.core.tasks import BUILT_IN, STANCE, Task, add_task, describe_task, tasks_in_force
 from tingchao.core.teaching import (
     MAX_DEFINITION_LENGTH,
@@ -83,9 +83,18 @@ class StoreTeacher:
             self._learner.learn(Subject(answer.task, answer.target), patient=True)
         return stored
 
+    def withdraw(self, subject: Subject, key: str) -> Lesson:
+        self._learner.task_of(subject)
+        by_person = reviews(self._state)
+        review = by_person.get(key)
+        if not (review and review.label_for(*subject)):
+            raise TingchaoError(f"The post {key} has no label for {subject} to take back.")
+        withdraw_answer(by_person, review, *subject)
+        return self._learner.learn(subject)
+
     def questions(self, subject: Subject, where: Filter, limit: int = 10) -> list[Question]:
         answered, _ = reviews_for(self._state, subject)
-        drawn = {key for key, review in answered.items() if review.drawn_from}
+        drawn = {key for key, review in answered.items() if review.drawn_for(*subject)}
         return choose_questions(
             self._learner, subject, scope(subject, where), limit, done=drawn, answered=answered
         )

@@ -19,9 +19,9 @@ def features_of(labels, random, separation=1.0):
     return Features.of([f"{random.integers(10**6)}" for _ in labels], vectors, {})
 
 
-def fitted(features, labels, classes=2, drawn=None):
+def fitted(features, labels, classes=2, drawn=None, traffic=None):
     drawn = np.zeros(len(labels), bool) if drawn is None else drawn
-    examples = teaching.Examples(features, labels, np.ones(len(labels), bool), drawn)
+    examples = teaching.Examples(features, labels, np.ones(len(labels), bool), drawn, traffic)
     return teaching.fit(examples, "task", classes, teaching.OWN_TASK)
 
 
@@ -60,6 +60,31 @@ def test_random_draws_keep_a_rare_label_rare_though_its_examples_are_balanced():
     assert without.argmax(1).mean() > 0.2
     assert 0.005 < labels_of(with_draws, head.calibration).mean() < 0.08
     assert with_draws[:, 1].mean() == pytest.approx(0.03, abs=0.04)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_unlabelled_posts_keep_a_rare_label_rare_though_its_examples_are_balanced(seed):
+    random, labels = np.random.default_rng(seed), np.array([0, 1] * 100)
+    features, traffic = features_of(labels, random, 0.8), (random.random(1500) < 0.03).astype(int)
+    posts = features_of(traffic, random, 0.8)
+    without, given = (
+        labels_of(scores_of(head, posts), head.calibration)
+        for head in (fitted(features, labels).head, fitted(features, labels, traffic=posts).head)
+    )
+    assert without.mean() > 0.15
+    assert 0.01 < given.mean() < 0.1
+
+
+@pytest.mark.parametrize("related", [True, False])
+def test_posts_with_the_examples_mix_or_unlike_the_examples_change_nothing(related):
+    random = np.random.default_rng(4)
+    labels = random.integers(2, size=200)
+    features, posts = features_of(labels, random), features_of(random.integers(2, size=1500), random)
+    if not related:
+        posts = Features.of(posts.texts, posts.dense + np.float32([-2, 3, 0, 0, 0, 0, 0, 0]), {})
+    without, result = fitted(features, labels).head, fitted(features, labels, traffic=posts)
+    assert result.mix_from_traffic == related
+    assert (result.head.bias, result.head.lean) == (pytest.approx(without.bias), pytest.approx(without.lean))
 
 
 def test_cross_validation_is_not_flattered_by_copies_of_a_text():

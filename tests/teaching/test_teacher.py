@@ -163,6 +163,22 @@ def test_answering_the_queue_teaches_a_rare_label(classroom):
     assert classroom.labels("退款", CHAT[-50:]).count("是") <= 2
 
 
+def test_teaching_again_takes_the_mix_from_the_posts_that_were_stored_since(classroom, fits):
+    def taught():
+        lesson = classroom.teacher.teach_label("退款", refund_examples(15))
+        (found,) = classroom.analyzer.analyze([Passage("钱的事再说吧")])
+        return lesson.mix_from_posts, found.revision, found.labels["退款"].scores["是"]
+
+    estimated, revision, score = taught()
+    assert not estimated
+    classroom.post([*REFUNDS[-4:], *CHAT[-120:]])
+    estimated, new_revision, new_score = taught()
+    assert estimated and new_revision != revision
+    assert new_score / (1 - new_score) < score / (1 - score) / 4
+    assert classroom.labels("退款", UNSEEN) == ["是", "否"]
+    assert (taught()[1], len(fits)) == (new_revision, 2)
+
+
 def test_a_withdrawn_answer_leaves_the_head_as_it_was_before(classroom):
     (post,), state = classroom.post(["蓝鲸路的玄武岩"]), classroom.store.state
     classroom.teacher.teach_label("退款", refund_examples(5))

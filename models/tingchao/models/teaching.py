@@ -1,14 +1,15 @@
 """Fits a light head: logistic regression on a text's vector, the model's scores and character n-grams."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tingchao.models.batching import Ints
-from tingchao.models.light_heads import Features, LightHead, ngram_entries
+from tingchao.models.label_mix import Sample, estimate_mix
+from tingchao.models.light_heads import Features, HeadStack, LightHead, ngram_entries
 from tingchao.models.manifest import VECTOR
 from tingchao.models.regression import Doubles, Matrix, cross_entropy, log_softmax, minimise, regress
 
@@ -46,12 +47,14 @@ class Examples:
     labels: Ints
     by_person: NDArray[np.bool_]
     drawn: NDArray[np.bool_]  # at random from the traffic
+    traffic: Features | None = None  # unlabelled posts, to tell how common each label is
 
 
 class Fitted(NamedTuple):
     head: LightHead
     held_out: Ints  # the examples that cross-validation scored
     scores: Doubles  # what it gave them
+    mix_from_traffic: bool
 
 
 def fit(examples: Examples, task: str, classes: int, recipe: Recipe) -> Fitted:
@@ -76,15 +79,35 @@ def fit(examples: Examples, task: str, classes: int, recipe: Recipe) -> Fitted:
 
     bias, dense, ngrams = np.hsplit(regress(matrix, truth, offsets), [1, matrix.dense.shape[1]])
     bias = bias[:, 0] * recipe.bias - (dense * scales * centre).sum(1)
-    mix = log_softmax(np.log(truth.sum(0, keepdims=True) + 1) + mix_shift)[0]
     head = LightHead(
         dense=(sharpness * (dense * scales + start)).astype(np.float32),
         keys=keys,
         ngrams=(sharpness * ngrams * rarity).astype(np.float16),
-        bias=(sharpness * bias + shift + mix_shift).astype(np.float32),
-        lean=(-recipe.lean * mix).astype(np.float32),
+        bias=(sharpness * bias + shift).astype(np.float32),
+        lean=np.zeros(classes, np.float32),
     )
-    return Fitted(head, held_out, scores)
+    to_traffic = _shift_to_traffic(examples, head, held_out, scores)
+    mix_shift = mix_shift if to_traffic is None else to_traffic
+    mix = log_softmax(np.log(truth.sum(0, keepdims=True) + 1) + mix_shift)[0]
+    head = replace(
+        head, bias=(head.bias + mix_shift).astype(np.float32), lean=(-recipe.lean * mix).astype(np.float32)
+    )
+    return Fitted(head, held_out, scores, to_traffic is not None)
+
+
+def _shift_to_traffic(examples: Examples, head: LightHead, held_out: Ints, scores: Doubles) -> Doubles | None:
+    """From logits for the examples' mix of labels to logits for that of the unlabelled posts."""
+    traffic, chosen = examples.traffic, ~examples.drawn[held_out]
+    if traffic is None:
+        return None
+    rows, vector = held_out[chosen], traffic.columns[VECTOR]
+    mix = estimate_mix(
+        Sample(examples.features.dense[rows, vector], scores[chosen]),
+        examples.labels[rows],
+        Sample(traffic.dense[:, vector], HeadStack([head]).scores(traffic)[0].astype(np.float64)),
+        np.bincount(examples.labels[examples.drawn], minlength=len(head.bias)).astype(np.float64),
+    )
+    return None if mix is None else np.log(mix / scores[chosen].mean(0))
 
 
 def _dense_scales(features: Features, recipe: Recipe) -> tuple[Doubles, Doubles]:

@@ -163,7 +163,9 @@ def _print(lessons: Sequence[Lesson], as_json: bool) -> None:
 
 
 def _fields(lesson: Lesson) -> dict[str, object]:
-    shown = lesson.model_dump(mode="json", include={"by_person", "by_model", "drawn_at_random", "in_use"})
+    shown = lesson.model_dump(
+        mode="json", include={"by_person", "by_model", "drawn_at_random", "mix_from_posts", "in_use"}
+    )
     checked = lesson.latest.model_dump(exclude={"examples"}) if lesson.latest else None
     return {**lesson.subject._asdict(), "examples": lesson.examples, **shown, "cross_validated": checked}
 
@@ -190,6 +192,10 @@ def _advise(taught: Sequence[Lesson]) -> None:
             remark(f"{lesson.subject} needs {LABEL_EXAMPLES_NEEDED} examples of each of two labels.")
     if not any(lesson.in_use for lesson in taught):
         raise TingchaoError("The examples are kept, but no post gets a label from them yet. Teach some more.")
-    if not any(lesson.drawn_at_random for lesson in taught):
-        remark("Scores assume that each label is as common in your posts as in the examples.")
-        remark("If it is not, answer some random draws on the dashboard.")
+    undrawn = [lesson for lesson in taught if lesson.in_use and not lesson.drawn_at_random]
+    if any(not lesson.mix_from_posts for lesson in undrawn):
+        remark("Too few stored posts are like the examples to tell how common each label is.")
+        remark("A rare label may be given too often. Run this again once your posts are stored.")
+    elif undrawn:
+        remark("How common each label is was estimated from the stored posts.")
+        remark("To make it surer, answer some random draws on the dashboard.")

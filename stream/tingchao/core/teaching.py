@@ -60,11 +60,13 @@ class Lesson(BaseModel):
     by_person: dict[str, int] = {}  # examples by label, from reviews and files
     by_model: dict[str, int] = {}  # model-labelled examples that no person has judged
     drawn_at_random: int = 0  # the examples that tell how common each label really is
+    mix_from_posts: bool = False  # for want of draws, unlabelled posts told how common each label is
     unanswered: list[str] = []  # keys of the posts that the language model gave no label
     in_use: bool = False  # posts get its labels. For stance: the target is taught
     history: list[Checkpoint] = []  # oldest first
     learned_at: Moment | None = None
     learned_from: str = ""  # a digest of the examples
+    compared_with: str = ""  # a digest of the unlabelled posts that were looked at for the mix, if any
     learned_on: str = ""  # the model's version
 
     @property

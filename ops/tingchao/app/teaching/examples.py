@@ -1,7 +1,7 @@
 """What heads learn from: reviews of stored posts, and rows from files, which are kept with their text."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from pydantic import BaseModel
@@ -18,6 +18,10 @@ from tingchao.models.analyzer import readable
 
 # Posts that were picked by these are no fair sample of the labels in the traffic.
 _SELECTIVE = frozenset({"search", "ids", "label", *BUILT_IN})
+_TRAFFIC_POSTS = 1500
+_FEWEST_TRAFFIC_POSTS = 50
+_DRAWS_THAT_TELL = 50
+_DRAWN_SHARE_OF_A_QUEUE = 0.2  # or more: a third of its questions are draws
 
 
 class Example(NamedTuple):
@@ -77,6 +81,25 @@ def examples_of(store: Store, subject: Subject, task: Task) -> list[Example]:
     return sorted(
         one for one in found if one.text and one.label in labels and (one.by_person or one.text not in judged)
     )
+
+
+def unlabelled_texts(store: Store, subject: Subject, count: int, examples: Iterable[Example]) -> list[str]:
+    """Of up to that many live posts, drawn at random. Sorted."""
+    drawn = store.page(Filter(target=subject.target), order="random", limit=count)
+    texts = {readable(record.post.own_text) for record in drawn}
+    return sorted(texts.difference([""], (example.text for example in examples)))
+
+
+def traffic_for(store: Store, subject: Subject, examples: Sequence[Example]) -> list[str]:
+    """Texts to estimate the mix of labels from. There are none where random draws tell it better.
+
+    So it is for a queue's answers: posts picked for being hard are not typical of their labels.
+    """
+    draws = sum(example.drawn for example in examples)
+    if draws >= min(_DRAWS_THAT_TELL, _DRAWN_SHARE_OF_A_QUEUE * len(examples)):
+        return []
+    texts = unlabelled_texts(store, subject, _TRAFFIC_POSTS, examples)
+    return texts if len(texts) >= _FEWEST_TRAFFIC_POSTS else []
 
 
 def forget_copies(store: Store, where: Filter) -> None:

@@ -10,11 +10,10 @@ from datetime import timedelta
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from tingchao.app.teaching.examples import Example, examples_of, filed_texts
+from tingchao.app.teaching.examples import Example, examples_of, filed_texts, traffic_for, unlabelled_texts
 from tingchao.app.teaching.validation import checkpoint, corrects_the_model
 from tingchao.core.clock import now
 from tingchao.core.errors import TingchaoError
-from tingchao.core.filter import Filter
 from tingchao.core.reviews import reviews, withdraw_answers
 from tingchao.core.state import Shelf, hold_lease
 from tingchao.core.store import Store
@@ -30,7 +29,7 @@ from tingchao.core.teaching import (
     set_head_revision,
 )
 from tingchao.models import teaching
-from tingchao.models.analyzer import BundleAnalyzer, readable
+from tingchao.models.analyzer import BundleAnalyzer
 from tingchao.models.batching import Floats
 from tingchao.models.light_heads import Features, LightHead
 
@@ -68,8 +67,11 @@ class Learner:
         stored = self._heads.get(self._head_name(subject))
         return LightHead.from_bytes(stored.arrays) if stored else None
 
-    def learn(self, subject: Subject, *, patient: bool = False) -> Lesson:
-        """Fit the head, unless it is up to date. If `patient`, a correction waits for several reviews."""
+    def learn(self, subject: Subject, *, patient: bool = False, look_again: bool = False) -> Lesson:
+        """Fit the head, unless it is up to date. If `patient`, a correction waits for several reviews.
+
+        New posts alone do not make it outdated. With `look_again`, it takes the mix of labels from them.
+        """
         with self._turn_at(subject):
             task = tasks_in_force(self.store.state).get(subject.task)
             if task is None:
@@ -82,7 +84,7 @@ class Learner:
                 "drawn_at_random": sum(one.drawn for one in examples),
             }
             if not (patient and self._can_wait(lesson, len(examples))):
-                learned |= self._refit(lesson, task, examples)
+                learned |= self._refit(lesson, task, examples, look_again)
             return self.amend(subject, **learned)
 
     def amend(self, subject: Subject, **fields: object) -> Lesson:
@@ -149,23 +151,41 @@ class Learner:
         fitted = lesson.latest.examples if lesson.latest else None
         return fitted is not None and 0 <= examples - fitted < _REVIEWS_BETWEEN_FITS
 
-    def _refit(self, lesson: Lesson, task: Task, examples: Sequence[Example]) -> dict[str, object]:
+    def _refit(
+        self, lesson: Lesson, task: Task, examples: Sequence[Example], look_again: bool
+    ) -> dict[str, object]:
         """Stores the head, and returns the fields of the lesson that change."""
         subject, revision, version = lesson.subject, _revision(task, examples), self.model().version
-        if revision == lesson.learned_from and version == lesson.learned_on and self.head(subject):
+        is_fitted = revision == lesson.learned_from and version == lesson.learned_on and self.head(subject)
+        if is_fitted and not look_again:
             return {}
-        learned: dict[str, object] = {"learned_from": revision, "learned_on": version, "learned_at": now()}
-        head, in_use = None, False
+        recipe = self._recipe(task, len(examples))
+        traffic = [] if recipe in (None, teaching.CORRECTION) else traffic_for(self.store, subject, examples)
+        compared_with = lesson.compared_with  # a new model alone must not make the stored posts outdated
+        if look_again or revision != lesson.learned_from:
+            compared_with = digest(traffic) if traffic else ""
+        is_changed = (revision, compared_with) != (lesson.learned_from, lesson.compared_with)
+        if is_fitted and not is_changed:
+            return {}
+        fitted, in_use = None, False
         history = [one for one in lesson.history if one.examples < len(examples)]
-        if recipe := self._recipe(task, len(examples)):
-            head, in_use, reached = self._fit(subject, task, examples, recipe)
+        if recipe:
+            fitted, in_use, reached = self._fit(subject, task, examples, traffic, recipe)
             history = [*(history if len(history) < _CHECKPOINTS_KEPT else history[::2]), reached]
-        if revision != lesson.learned_from:
+        if is_changed:
             self._heads.remove_all(f"{subject.key}/")  # other models' heads hold the old examples too
-        if head:
-            self._heads.put(self._head_name(subject), _StoredHead(arrays=head.to_bytes()))
-        set_head_revision(self.store.state, subject, revision if in_use else None)
-        return learned | {"in_use": in_use, "history": history}
+        if fitted:
+            self._heads.put(self._head_name(subject), _StoredHead(arrays=fitted.head.to_bytes()))
+        set_head_revision(self.store.state, subject, revision + compared_with if in_use else None)
+        return {
+            "learned_from": revision,
+            "compared_with": compared_with,
+            "learned_on": version,
+            "learned_at": now(),
+            "mix_from_posts": bool(fitted and fitted.mix_from_traffic),
+            "in_use": in_use,
+            "history": history,
+        }
 
     def _recipe(self, task: Task, examples: int) -> teaching.Recipe | None:
         if task.name in self.model().heads and not task.takes_target:
@@ -177,16 +197,23 @@ class Learner:
         return None if task.name in BUILT_IN else teaching.OWN_TASK
 
     def _fit(
-        self, subject: Subject, task: Task, examples: Sequence[Example], recipe: teaching.Recipe
-    ) -> tuple[LightHead, bool, Checkpoint]:
+        self,
+        subject: Subject,
+        task: Task,
+        examples: Sequence[Example],
+        traffic: Sequence[str],
+        recipe: teaching.Recipe,
+    ) -> tuple[teaching.Fitted, bool, Checkpoint]:
         """The head, whether it is fit for use, and how it did."""
         texts, labels, by_person, drawn = zip(*examples, strict=True)
-        anchors = self._anchors(texts) if recipe is teaching.CORRECTION else []
+        corrects = recipe is teaching.CORRECTION
+        anchors = unlabelled_texts(self.store, subject, teaching.ANCHORS, examples) if corrects else []
         given = teaching.Examples(
             self.features([*texts, *anchors], subject.target),
             np.array([task.label_names.index(label) for label in labels]),
             np.array(by_person),
             np.array(drawn),
+            self.features(traffic, subject.target) if traffic else None,
         )
         fitted = teaching.fit(given, task.name, len(task.labels), recipe)
         untaught = self.model().heads.get(task.name)
@@ -196,11 +223,7 @@ class Learner:
             in_use = corrects_the_model(given, fitted, untaught)
         else:
             in_use = sum(count >= LABEL_EXAMPLES_NEEDED for count in Counter(labels).values()) >= 2
-        return fitted.head, in_use, checkpoint(given, fitted, untaught)
-
-    def _anchors(self, reviewed: Sequence[str]) -> list[str]:
-        drawn = self.store.page(Filter(), order="random", limit=teaching.ANCHORS)
-        return sorted({readable(record.post.own_text) for record in drawn}.difference(reviewed))
+        return fitted, in_use, checkpoint(given, fitted, untaught)
 
     def _head_name(self, subject: Subject) -> str:
         return f"{subject.key}/{self.model().version}"

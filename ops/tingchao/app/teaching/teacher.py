@@ -117,7 +117,8 @@ class StoreTeacher:
 
     def _teach(self, subject: Subject, examples: Sequence[Example]) -> Lesson:
         filed_texts(self._state).put_all(as_filed(subject, examples))
-        return self._learner.learn(subject)
+        self._store.refresh()
+        return self._learner.learn(subject, look_again=True)
 
     def _check_room(self, subject: Subject, examples: Sequence[Example]) -> None:
         texts = filed_texts(self._state).all(f"{subject.key}/") | as_filed(subject, examples)

@@ -54,6 +54,15 @@ def test_stance_is_taught_target_by_target(tingchao, tmp_path):
     assert [one["target"] for one in json.loads(tingchao("teach", "--json").stdout)["lessons"]] == ["地铁"]
 
 
+def test_a_slip_a_useless_head_an_unknown_mix_and_an_idle_flag_are_pointed_out(tingchao, tmp_path):
+    rows = [{"text": "同一句话", "label": label} for label in "是否" * 3]
+    rows += [{"text": text, "label": "否否" if n == 0 else "否"} for n, text in enumerate(CHAT[:9])]
+    said = tingchao("teach", "退款", write_rows(tmp_path / "rows.jsonl", rows)).stderr
+    for advice in ("too few examples of '否否'", "no more accurate", "Run this again"):
+        assert advice in said
+    assert "--flag goes with a file" in tingchao("teach", "退款", "--flag", "是", check=False).stderr
+
+
 GOOD = {"text": "好", "target": "甲", "label": "favor"}
 
 

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 
+from tingchao.app.teaching.validation import checkpoint
 from tingchao.models import teaching
 from tingchao.models.light_heads import Features, HeadStack, LightHead
 from tingchao.models.regression import Matrix, log_softmax, regress
@@ -73,6 +74,15 @@ def test_unlabelled_posts_keep_a_rare_label_rare_though_its_examples_are_balance
     )
     assert without.mean() > 0.15
     assert 0.01 < given.mean() < 0.1
+
+
+def test_the_reported_accuracy_is_for_the_examples_whatever_the_mix_of_the_posts():
+    random, labels = np.random.default_rng(0), np.array([0, 1] * 100)
+    features, posts = features_of(labels, random), features_of(np.zeros(1500, int), random)
+    examples = teaching.Examples(features, labels, np.ones(200, bool), np.zeros(200, bool))
+    without, shifted = fitted(features, labels), fitted(features, labels, traffic=posts)
+    assert shifted.head.lean[1] > without.head.lean[1] + 1
+    assert checkpoint(examples, shifted, None) == checkpoint(examples, without, None)
 
 
 @pytest.mark.parametrize("related", [True, False])

@@ -62,6 +62,15 @@ def test_a_second_file_adds_labels_and_corrects_texts(local):
     assert set(local.analyzer.analyze([Passage("好")])[0].labels["退款"].scores) == {"是", "否", "说不清"}
 
 
+def test_the_spellings_of_a_label_are_one_label_in_this_file_and_the_next(local):
+    def teach(labels, texts, flagged=()):
+        return local.teacher.teach_label("退款", list(map(Example, texts, labels)), flagged).by_person
+
+    assert teach(["yes", "Yes", "ＹＥＳ", "Yes", "0", "0.0"], CHAT, ["YES"]) == {"Yes": 4, "0": 2}
+    assert teach(["yes", "yes"], REFUNDS) == {"Yes": 6, "0": 2}
+    assert tasks_in_force(local.store.state)["退款"].flagged == ("Yes",)
+
+
 def test_the_largest_head_fits_in_the_store(classroom):
     chance = random.Random(0)
     words = ["".join(chr(0x4E00 + chance.randrange(3000)) for _ in range(20)) for _ in range(100)]
@@ -263,6 +272,8 @@ class TestCorrections:
     [
         (lambda teacher: teacher.create("退款", ["a", "b"]), "already"),
         (lambda teacher: teacher.create("emotion", ["a", "b"]), "built-in"),
+        (lambda teacher: teacher.create("Emotion", ["a", "b"]), "named 'emotion'"),
+        (lambda teacher: teacher.teach_label("Stance", refund_examples(3)), "named 'stance'"),
         (lambda teacher: teacher.create("新", ["a"]), "2 to 100 labels"),
         (lambda teacher: teacher.create("新", ["a", "b"], ["c"]), "cannot be flagged"),
         (lambda teacher: teacher.create("新", ["a", "b"], definition="长" * 501), "Shorten"),

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tingchao.models.batching import Ints
+from tingchao.models.batching import Floats, Ints
 from tingchao.models.label_mix import Sample, estimate_mix
 from tingchao.models.light_heads import Features, HeadStack, LightHead, ngram_entries
-from tingchao.models.manifest import VECTOR
+from tingchao.models.manifest import VECTOR, Calibration
 from tingchao.models.regression import Doubles, Matrix, cross_entropy, log_softmax, minimise, regress
 
 
@@ -54,6 +54,7 @@ class Fitted(NamedTuple):
     head: LightHead
     held_out: Ints  # the examples that cross-validation scored
     scores: Doubles  # what it gave them
+    calibration: Calibration  # for those scores, which assume the examples' mix and not the traffic's
     mix_from_traffic: bool
 
 
@@ -84,15 +85,19 @@ def fit(examples: Examples, task: str, classes: int, recipe: Recipe) -> Fitted:
         keys=keys,
         ngrams=(sharpness * ngrams * rarity).astype(np.float16),
         bias=(sharpness * bias + shift).astype(np.float32),
-        lean=np.zeros(classes, np.float32),
+        lean=_lean(truth, np.zeros(classes), recipe),
     )
     to_traffic = _shift_to_traffic(examples, head, held_out, scores)
     mix_shift = mix_shift if to_traffic is None else to_traffic
-    mix = log_softmax(np.log(truth.sum(0, keepdims=True) + 1) + mix_shift)[0]
-    head = replace(
-        head, bias=(head.bias + mix_shift).astype(np.float32), lean=(-recipe.lean * mix).astype(np.float32)
+    shifted = replace(
+        head, bias=(head.bias + mix_shift).astype(np.float32), lean=_lean(truth, mix_shift, recipe)
     )
-    return Fitted(head, held_out, scores, to_traffic is not None)
+    return Fitted(shifted, held_out, scores, head.calibration, to_traffic is not None)
+
+
+def _lean(truth: Doubles, mix_shift: Doubles, recipe: Recipe) -> Floats:
+    mix = log_softmax(np.log(truth.sum(0, keepdims=True) + 1) + mix_shift)[0]
+    return np.asarray(-recipe.lean * mix, np.float32)
 
 
 def _shift_to_traffic(examples: Examples, head: LightHead, held_out: Ints, scores: Doubles) -> Doubles | None:

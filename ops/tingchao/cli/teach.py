@@ -58,6 +58,8 @@ def teach(
         raise TingchaoError("--definition, --labels and --topic go with --ask-model.")
     if (target and name != STANCE.name) or (flag and name == STANCE.name):
         raise TingchaoError("--target is for stance, and --flag is for a task of your own.")
+    if flag and not (file or ask_model):
+        raise TingchaoError("--flag goes with a file or --ask-model. Name the file again to change a flag.")
     with Installation() as installation:
         teacher = installation.teacher
         if name is None or not (file or forget or ask_model):
@@ -86,7 +88,9 @@ def _lessons_of(installation: Installation, name: str | None, target: str | None
         if name in (None, lesson.subject.task) and target in (None, lesson.subject.target)
     ]
     if name and not found:
-        raise TingchaoError(f"Nothing was taught about {target or name!r}. Name a labelled file to teach it.")
+        raise TingchaoError(
+            f"Nothing was taught about {target or name!r}. To teach, give both: `tingchao teach NAME FILE`."
+        )
     return found
 
 
@@ -190,6 +194,8 @@ def _advise(taught: Sequence[Lesson]) -> None:
             remark(f"{lesson.subject} needs {STANCE_EXAMPLES_NEEDED - lesson.examples} more examples.")
         elif not lesson.in_use and lesson.subject.task not in BUILT_IN:
             remark(f"{lesson.subject} needs {LABEL_EXAMPLES_NEEDED} examples of each of two labels.")
+        else:
+            _warn_of_weakness(lesson)
     if not any(lesson.in_use for lesson in taught):
         raise TingchaoError("The examples are kept, but no post gets a label from them yet. Teach some more.")
     undrawn = [lesson for lesson in taught if lesson.in_use and not lesson.drawn_at_random]
@@ -199,3 +205,13 @@ def _advise(taught: Sequence[Lesson]) -> None:
     elif undrawn:
         remark("How common each label is was estimated from the stored posts.")
         remark("To make it surer, answer some random draws on the dashboard.")
+
+
+def _warn_of_weakness(lesson: Lesson) -> None:
+    counts = Counter(lesson.by_person) + Counter(lesson.by_model)
+    if few := [repr(label) for label, count in counts.items() if count < LABEL_EXAMPLES_NEEDED]:
+        remark(f"{lesson.subject} has too few examples of {', '.join(few)}. Add some, or mend the spelling.")
+    if (reached := lesson.latest) and reached.accuracy <= reached.baseline:
+        remark(
+            f"{lesson.subject} is no more accurate than it was untaught. Check the labels, or add examples."
+        )

@@ -7,10 +7,11 @@ from tingchao.app.teaching.labeller import ModelLabeller
 from tingchao.app.teaching.learner import Learner
 from tingchao.app.teaching.questions import choose_questions, scope
 from tingchao.app.teaching.settings import LanguageModelSettings
+from tingchao.app.teaching.spelling import plain_spelling, respell
 from tingchao.core.errors import TingchaoError
 from tingchao.core.filter import Filter
 from tingchao.core.reviews import Review, add_review, reviews, withdraw_answer
-from tingchao.core.tasks import BUILT_IN, STANCE, Task, add_task, describe_task, tasks_in_force
+from tingchao.core.tasks import BUILT_IN, MAX_LABELS, STANCE, Task, add_task, describe_task, tasks_in_force
 from tingchao.core.teaching import (
     MAX_DEFINITION_LENGTH,
     Lesson,
@@ -46,6 +47,7 @@ class StoreTeacher:
     ) -> Lesson:
         if name not in BUILT_IN and name in tasks_in_force(self._state):
             raise TingchaoError(f"There is a task named {name!r} already. Choose another name.")
+        self._refuse_a_look_alike(name)
         definition = _checked_definition(definition)
         add_task(self._state, _described(name, labels, flagged))
         return self._learner.amend(Subject(name), definition=definition)
@@ -57,11 +59,13 @@ class StoreTeacher:
     def teach_label(self, name: str, examples: Sequence[Example], flagged: Collection[str] = ()) -> Lesson:
         """Add to a task of the user's own, or create it. A text that it has already takes the new label."""
         self._refuse_the_models(name)
+        self._refuse_a_look_alike(name)
         known = tasks_in_force(self._state).get(name)
-        labels = dict.fromkeys(
-            [*(known.label_names if known else ()), *sorted(one.label for one in examples)]
-        )
-        task = _described(name, list(labels), flagged or (known.flagged if known else ()))
+        had, was_flagged = (known.label_names, known.flagged) if known else ((), ())
+        meant = respell([*(one.label for one in examples), *flagged], had)
+        examples = [one._replace(label=meant[one.label]) for one in examples]
+        labels = dict.fromkeys([*had, *sorted(one.label for one in examples)])
+        task = _described(name, list(labels), [meant[label] for label in flagged] or was_flagged)
         self._check_room(Subject(name), examples)
         add_task(self._state, task)
         return self._teach(Subject(name), examples)
@@ -128,6 +132,12 @@ class StoreTeacher:
                 "Teach it from a sample."
             )
 
+    def _refuse_a_look_alike(self, name: str) -> None:
+        tasks = tasks_in_force(self._state)
+        alike = [task for task in tasks if plain_spelling(task) == plain_spelling(name)]
+        if alike and name not in tasks:
+            raise TingchaoError(f"There is a task named {alike[0]!r}. Spell it so, or choose another name.")
+
     def _refuse_the_models(self, name: str) -> None:
         if name in BUILT_IN or name in self._learner.model().heads:
             raise TingchaoError(
@@ -137,6 +147,11 @@ class StoreTeacher:
 
 
 def _described(name: str, labels: Sequence[str], flagged: Collection[str]) -> Task:
+    if len(labels) == 1:
+        raise TingchaoError(
+            f"A task has 2 to {MAX_LABELS} labels, and {name!r} would have only {labels[0]!r}. "
+            "Add another, for the posts that are not so."
+        )
     if unknown := set(flagged).difference(labels):
         raise TingchaoError(f"{min(unknown)!r} cannot be flagged: the labels are {', '.join(labels)}.")
     return describe_task(name, labels, flagged)

@@ -40,7 +40,7 @@ def corrects_the_model(examples: Examples, fitted: Fitted, untaught: HeadSpec) -
 def _outcomes(examples: Examples, fitted: Fitted, untaught: HeadSpec | None) -> tuple[Ints, Ints, Ints]:
     """For the held-out examples: the right labels, the head's, and those that no head would give."""
     truth, features = examples.labels[fitted.held_out], examples.features
-    calibration = fitted.head.calibration
+    calibration = fitted.calibration
     if untaught is None:
         baseline = np.full_like(truth, np.bincount(truth).argmax())
     else:

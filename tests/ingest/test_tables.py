@@ -140,6 +140,11 @@ def test_records_are_found_under_any_key(document):
     assert texts_of(scanned(json.dumps(document), "a.json")) == ["一", "二"]
 
 
+def test_a_garbled_record_in_a_document_costs_only_itself():
+    document = b'{"RECORDS": [\n{"id": "a", "text": "\xff"},\n{"id": "b", "text": "raw\ttab"}]}'
+    assert texts_of(scanned(document, "a.json")) == [2, "raw tab"]
+
+
 def test_a_record_is_not_taken_for_a_wrapper_of_its_own_lists():
     record = {"pics": [{"url": "a"}], "id": "a", "text": "一", "replies": [{"id": "b", "text": "二"}]}
     assert [row.fields for row in scanned(json.dumps(record, indent=1), "a.json")] == [record]

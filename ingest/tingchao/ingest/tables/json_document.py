@@ -69,7 +69,7 @@ class Document:
             elif kind == "start_array" and not self._is_record(fields):
                 # Under any other key, a list is known by its first item.
                 first = list(islice(items := self._list(), 1))
-                if first and self._is_record(first[0][1]):
+                if first and (isinstance(first[0], BadRow) or self._is_record(first[0][1])):
                     wraps = True
                     yield from chain(first, items)
                 else:
@@ -146,6 +146,7 @@ class Document:
 
 
 def _mended(text: str) -> str:
+    text = text.replace("\t", " ")  # the parser refuses one that stands unescaped in a string
     if "NaN" in text or "Infinity" in text:
         text = _NOT_A_NUMBER.sub(r"\1null", text)
     return _SURROGATES.sub(r"\1", text) if _LONE_SURROGATE.search(text) else text

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from datetime import datetime
+from datetime import date, datetime
 from functools import lru_cache
 from typing import Final
 
@@ -12,13 +12,13 @@ from tingchao.core.post import MAX_NAME_LENGTH, Kind, Post
 from tingchao.ingest.cleaning import clean_plain_text, clean_text, hashtags, is_truncated
 from tingchao.ingest.counts import read_count
 from tingchao.ingest.door import Draft
-from tingchao.ingest.ids import DamagedId, decimal_id, read_id
+from tingchao.ingest.ids import DamagedId, decimal_id, issued_at, read_id
 from tingchao.ingest.platform_signs import platform_named
 from tingchao.ingest.times import DateOrder, read_time
 
 MAX_TOPICS: Final = 1_000
 
-_NOTHING = frozenset({"", "null", "none", "nan", "n/a", "#n/a", "\\n", "-", "无"})
+_NOTHING = frozenset({"", "null", "none", "nan", "n/a", "#n/a", "\\n", "-", "无", "[]", "['']"})
 
 
 class Anonymiser:
@@ -43,13 +43,12 @@ class Anonymiser:
         """Raises `BadRecord`, with a reason that quotes nothing personal."""
         post_id = read_id(draft.id)
         if (post_id or "").lower() in _NOTHING and not draft.invents_id:
-            raise BadRecord(
-                "the row has no id. Name its field with --map id=NAME, or pass --map id= for none"
-            )
+            raise BadRecord("the row has no id")
         crawled_at = self._crawl_time(draft)
-        created_at, precision = read_time(draft.created_at, crawled_at, date_order)
-        text = _text(draft)
         platform = _platform(draft.platform)
+        moment = _stand_in_time(platform, post_id, crawled_at) if draft.is_undated else draft.created_at
+        created_at, precision = read_time(moment, crawled_at, date_order)
+        text = _text(draft)
         voice = self._voice(draft.author, platform, created_at)
         if not post_id:
             # In one minute, several unknown people may well write the same words.
@@ -111,6 +110,14 @@ class Anonymiser:
         digest = self._keyed.copy()
         digest.update(text.encode(errors="replace"))
         return digest.hexdigest()
+
+
+def _stand_in_time(platform: str, post_id: str | None, crawled_at: datetime | None) -> date:
+    if post_id and (issued := issued_at(platform, post_id)):
+        return issued
+    if crawled_at is None:
+        raise BadRecord("the row has no time. Pass --crawled-at, whose day then stands in")
+    return crawled_at.date()  # a day alone keeps it out of minute charts and spikes
 
 
 def _text(draft: Draft) -> str:

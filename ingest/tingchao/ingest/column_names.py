@@ -14,7 +14,7 @@ _WORDS: Final = {
     "comment": "评论 回复 跟帖 回帖 弹幕 comment comments cmt reply replies rpid cid",
     "post": "微博 博文 帖子 贴子 笔记 视频 作品 文章 推文 回答 动态 博主 楼主 up主"
     " post weibo blog mblog note tweet status video aweme article answer bvid aid oid",
-    "person": "用户 作者 博主 楼主 up主 网友 账号 帐号 人 者 昵称 网名"
+    "person": "用户 作者 博主 楼主 up主 网友 账号 帐号 人 者 昵称 网名 姓名"
     " user author creator poster owner member username nickname nick screen uid uname userid commenter",
     "parent": "父 父级 上级 上一级 被 对象 根 parent parment root rootid to",
     "thread": "会话 所属 主帖 主贴 conversation thread",
@@ -22,7 +22,7 @@ _WORDS: Final = {
     # What it holds
     "id": "id 标识 标识符 标识号 编号 idstr uid userid rpid cid bvid aid oid rootid",
     "name": "名 名称 名字 姓名 昵称 网名 name username nickname nick uname",
-    "text": "内容 正文 文本 文案 文字 留言 text txt content contents body message msg",
+    "text": "内容 正文 文本 文案 文字 留言 text content contents body message msg",
     "summary": "描述 desc caption",
     "title": "标题 title",
     "time": "时间 日期 时间戳 time date datetime timestamp ts at ctime pubdate",

@@ -88,6 +88,13 @@ class Sample:
         values = self.values(column)
         return not values or any(map(test, values))
 
+    def addresses(self, columns: Sequence[str]) -> list[str]:
+        """The cells that are web addresses, such as those of posts, pictures and avatars."""
+        cells = (row.get(column) for row in self.rows for column in columns)
+        return [
+            cell for cell in cells if isinstance(cell, str) and cell.startswith("http") and cell.isascii()
+        ]
+
     def counts_rows(self, column: str) -> bool:
         return bool(self.values(column)) and self.mostly(column, is_row_number)
 

@@ -34,7 +34,7 @@ _USUAL: Final[dict[str, tuple[str, ...]]] = {
     "author": _names(
         "author user_id uid author_id creator_hash 用户id 作者id 博主id user comment_user"
         " user_screen_name screen_name username nickname"
-        " 用户昵称 用户名 用户名称 昵称 作者 博主 博主昵称 发布者 评论者 评论人 用户"
+        " 用户昵称 用户名 用户名称 昵称 作者 博主 博主昵称 发布者 评论者 评论人 用户 name"
     ),
     "platform": _names("platform 平台"),
     "topic": _names("topic keyword source_keyword 关键词 关键字 主题 事件"),
@@ -159,7 +159,9 @@ class _Search:
         if field == "title":  # joined to the text only where a tool or the user says so
             return []
         if field == "clock":
-            return self._clocks()
+            return self._clocks() if "created_at" in self.columns else []
+        if field == "repost_of" and "id" not in self.columns:
+            return [name for name in _USUAL[field] if name in self._names]  # 原文id may be the row's own
         named = self._named_for(field)
         if not self.of_comments:
             return sorted(named, key=lambda name: field != "comments" and _owner(name) == "comment")

@@ -6,6 +6,7 @@ import unicodedata
 _UNITS = {"": 1, "千": 10**3, "k": 10**3, "万": 10**4, "萬": 10**4, "w": 10**4, "亿": 10**8, "億": 10**8}
 _GROUPED = re.compile(r"(\d{1,3}(?:([,. '’])\d{3})(?:\2\d{3})*)(?:[.,]0{1,2})?\+?")
 _SCALED = re.compile(rf"(\d+(?:[.,]\d+)?(?:e\+?\d\d?)?) ?([{''.join(_UNITS)}]?)\+?")
+_LABELLED = re.compile(r"(?:点?赞同?|转发|评论|回复) ?[\[(]?([^\[\]()]+)[\])]?")  # as a page shows it: 赞[12]
 _LARGEST = 2**31 - 1
 
 
@@ -20,6 +21,8 @@ def read_count(value: object) -> int | None:
 
 def _spelled(text: str) -> float | None:
     text = unicodedata.normalize("NFKC", text[:40]).strip().lower()
+    if labelled := _LABELLED.fullmatch(text):
+        text = labelled[1]
     # Counts are integers, so the dot in "1.234" separates thousands.
     if grouped := _GROUPED.fullmatch(text):
         return int(grouped[1].replace(grouped[2], ""))

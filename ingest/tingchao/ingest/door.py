@@ -30,4 +30,5 @@ class Draft:
     mentioned: Sequence[str] = ()  # see `clean_text`
     author_names: Sequence[str] = ()  # dropped where one leads the text
     invents_id: bool = False  # its table has no ids, so time, author and text must tell posts apart
+    is_undated: bool = False  # its table has no times, so its id or the day of the crawl stands in
     row_number: object = None  # tells them apart where those three cannot

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from tingchao.core.errors import BadRecord
+from tingchao.core.platforms import DEFAULT_PLATFORM
 from tingchao.core.receipt import Problem, TableReading
 from tingchao.ingest.column_values import Sample
 from tingchao.ingest.door import Draft
@@ -101,6 +102,7 @@ def _reading(path: Path, header: Header, layout: Layout, sample: Sample) -> Tabl
         sheet=header.sheet,
         columns=list(dict.fromkeys([*columns_of(header, sample), *layout.columns.values()])),
         mapping=dict(layout.columns),
-        missing=[field for field in _EXPECTED if field not in layout.columns],
-        platform=layout.platform,
+        missing=[field for field in _EXPECTED if field not in layout.columns]
+        + (["platform"] if layout.assumes_platform else []),
+        platform=DEFAULT_PLATFORM if layout.assumes_platform else layout.platform,
     )

@@ -2,13 +2,18 @@
 
 import re
 import string
+from datetime import date, datetime
 from typing import Final
 
+from tingchao.core.clock import BEIJING
 from tingchao.core.errors import BadRecord
+from tingchao.core.platforms import link_to
 from tingchao.core.post import MAX_NAME_LENGTH
 
 SPREADSHEET_DIGITS: Final = 15  # Excel turns any further digit into 0
 
+_WEIBO_EPOCH = 515_483_463
+_WEIBO_SEQUENCE_BITS = 22
 _BASE62 = {digit: value for value, digit in enumerate(string.digits + string.ascii_letters)}
 _BID = re.compile(r"(?!\d+$)[0-9A-Za-z]{8,10}")
 _ROW_NUMBER = re.compile(r"\d{1,6}(?:\.0)?")
@@ -85,6 +90,15 @@ def mended_id(value: object, spare: object) -> object:
     # Rounding may carry into the last digit that is kept.
     lost = len(found) - len(found.rstrip("0"))
     return mended if found.isdecimal() and abs(int(found) - int(mended)) < 10**lost else value
+
+
+def issued_at(platform: str, post_id: str) -> date | None:
+    """The time that an id holds: a Weibo id its second, and a Xiaohongshu id the day of its first draft."""
+    if not link_to(platform, post_id):
+        return None
+    if platform == "weibo":
+        return datetime.fromtimestamp((int(post_id) >> _WEIBO_SEQUENCE_BITS) + _WEIBO_EPOCH, BEIJING)
+    return datetime.fromtimestamp(int(post_id[:8], 16), BEIJING).date() if platform == "xiaohongshu" else None
 
 
 def _from_base62(group: str) -> int:

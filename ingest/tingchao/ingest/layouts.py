@@ -38,6 +38,7 @@ NAMES: Final = KNOWN_NAMES | EXPORTER_NAMES | MEDIA_CRAWLER_NAMES | CAPTURE_NAME
 
 _VOCABULARY = Vocabulary(NAMES)
 _REQUIRED = ("text", "created_at")
+_NO_ID = "the row has no id. Name its field with --map id=NAME, or pass --map id= if rows have none"
 _COPIED = (
     "id",
     *_REQUIRED,
@@ -69,7 +70,8 @@ class Layout(Protocol):
     """How to read the rows under one header."""
 
     columns: Mapping[str, str]  # field to column
-    platform: str | None  # None where each row gives its own
+    platform: str | None  # None where each row gives its own, or it is assumed
+    assumes_platform: bool  # nothing shows it, so the posts are taken for Weibo's
     holds_profiles: bool  # and no posts, so that its rows are skipped
 
     def __call__(self, row: Row) -> Draft:
@@ -121,14 +123,14 @@ class _Table:
         found = find_columns(names, wanted, sample)
         self.columns: Mapping[str, str] = found.columns
         self.platform = None if "platform" in found.columns else self._platform_of(names, hints)
+        self.assumes_platform = not (self.platform or self._exporter or "platform" in found.columns)
         self._unnamed_platform = self.platform or hints.platform
         self._path = hints.path
         self._of_comments, self._row_number = found.of_comments, found.row_number
         self.holds_profiles = _is_profile(present, found.columns)
         self._refusal = _refusal(header, sample, found.columns, wanted, chosen)
-        # A native record that lacks its id has lost it, where a table may never have had any.
-        needs_id = header.format == "json" and present.issuperset(_REQUIRED) and "id" not in {*chosen, *names}
-        self._invents_ids = "id" not in found.columns and not needs_id
+        self._invents_ids = "id" not in found.columns
+        self._is_undated = chosen.get("created_at") == ""
         self._paths = [column for column in found.columns.values() if column not in present]
         self._copied = [(field, found.columns[field]) for field in _COPIED if field in found.columns]
         self._base62 = [
@@ -154,8 +156,7 @@ class _Table:
             return self._exporter.platform
         if hints.platform or is_native(names):
             return hints.platform or DEFAULT_PLATFORM
-        links = hints.sample.values(self.columns["link"]) if "link" in self.columns else []
-        return platform_shown(self.columns.values(), links) or DEFAULT_PLATFORM
+        return platform_shown(self.columns.values(), hints.sample.addresses(names))
 
     def _draft(self, fields: Mapping[str, object]) -> Draft:
         columns, cell = self.columns, fields.get
@@ -166,6 +167,7 @@ class _Table:
             platform=self._unnamed_platform,
             kind="comment" if self._of_comments else None,
             invents_id=self._invents_ids,
+            is_undated=self._is_undated,
         )
         for name, column in self._copied:
             setattr(draft, name, cell(column))
@@ -220,20 +222,28 @@ def _refusal(
     is_json = header.format == "json"
     # A JSON record may leave out an optional field, but a table without a chosen column is a mistake.
     needed = dict.fromkeys((*_REQUIRED, *(field for field in chosen if chosen[field] and not is_json)))
+    if chosen.get("created_at") == "":
+        del needed["created_at"]
     if header.by_position and not chosen:  # with no names, nothing confirms what the values suggest
         guess = ",".join(f"{field}={columns.get(field, 'POSITION')}" for field in ("created_at", "text"))
         return (
             f"the table has no header. Count its {len(header.names)} columns from 1, and pass --map {guess}"
         )
     if not (lacking := [field for field in needed if field not in columns]):
-        return None
+        # A native record without an id has lost it, where a table may never have had any.
+        is_native_json = is_json and all(field in header.names for field in _REQUIRED)
+        has_id = "id" in {*columns, *chosen, *header.names}
+        return _NO_ID if is_native_json and not has_id else None
     holder, part = ("the row", "field") if is_json else ("the table", "column")
     what = " or ".join(
         f"named {wanted[field]!r}" if wanted.get(field) else f"for {field}" for field in lacking
     )
+    undated = (
+        ". If it has no times, pass --map created_at= and --crawled-at" if "created_at" in lacking else ""
+    )
     return (
         f"{holder} has no {part} {what}. Its {part}s are {listing(columns_of(header, sample))}. "
-        f"Pass --map {','.join(f'{field}=COLUMN' for field in lacking)}, by name or by position"
+        f"Pass --map {','.join(f'{field}=COLUMN' for field in lacking)}, by name or by position{undated}"
     )
 
 

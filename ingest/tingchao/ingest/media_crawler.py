@@ -1,5 +1,6 @@
 """MediaCrawler's files, for its seven platforms. They do not name the platform, but their columns differ."""
 
+import re
 from pathlib import PurePath
 from typing import Final
 
@@ -9,6 +10,7 @@ from tingchao.ingest.ids import read_id
 from tingchao.ingest.tables import Row
 
 _DOUYIN_ID_LENGTH = 19
+_KUAISHOU_ID = re.compile(r"(?!BV|av)\d*[a-z]\w+")
 
 
 def _text_may_be_empty(draft: Draft, row: Row, _: PurePath) -> None:
@@ -22,7 +24,7 @@ def _video_site(draft: Draft, row: Row, path: PurePath) -> None:
     video = str(row.fields.get("video_id"))
     if video.isdecimal() and len(video) == _DOUYIN_ID_LENGTH:
         draft.platform = "douyin"
-    elif video.isalnum() and not video.isdecimal() and not video.startswith(("BV", "av")):
+    elif "viewd_count" in row.fields or _KUAISHOU_ID.fullmatch(video):
         draft.platform = "kuaishou"
     else:
         draft.platform = "bilibili"

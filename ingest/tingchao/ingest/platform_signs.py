@@ -1,6 +1,7 @@
 """Which platform a table is from, by what it calls it, by its links or by its columns' names."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import Final, NamedTuple
@@ -31,6 +32,17 @@ _SIGNS: Final = {
     "tieba": _Signs(("贴吧", "百度贴吧"), (), r"tieba\.baidu\.com/p/(\d+)"),
 }
 _BY_NAME = {name: platform for platform, signs in _SIGNS.items() for name in signs.names}
+_SITES = {  # with those that serve their pictures
+    "weibo": ("weibo", "sinaimg"),
+    "douyin": ("douyin", "douyinpic", "iesdouyin"),
+    "kuaishou": ("kuaishou", "yximgs"),
+    "bilibili": ("bilibili", "hdslb"),
+    "xiaohongshu": ("xiaohongshu", "xhscdn"),
+    "zhihu": ("zhihu", "zhimg"),
+    "tieba": ("tieba.baidu",),
+}
+_BY_SITE = {site: platform for platform, sites in _SITES.items() for site in sites}
+_SITE = re.compile(r"https?://(?:[\w-]+\.)*?(tieba\.baidu|\w+)\.c(?:om|n)/")
 _ADDRESSES = {platform: re.compile(signs.address, re.ASCII) for platform, signs in _SIGNS.items()}
 
 
@@ -55,14 +67,15 @@ def post_at(link: object) -> Linked | None:
     return None
 
 
-def platform_shown(columns: Iterable[str], links: Iterable[object]) -> str | None:
-    """The one platform that the columns' names point to or, failing that, that every link leads to."""
+def platform_shown(columns: Iterable[str], addresses: Iterable[str]) -> str | None:
+    """The one platform that the columns' names point to or, failing that, that most addresses are on."""
     header = " ".join(columns).lower()
-    named = {
+    named = [
         platform
         for platform, signs in _SIGNS.items()
         if any(word in header for word in (platform, signs.names[0], *signs.jargon))
-    }
-    linked = {post.platform if post else None for post in map(post_at, links)}
-    shown = named or linked
-    return shown.pop() if len(shown) == 1 else None
+    ]
+    if len(named) == 1:
+        return named[0]
+    hosted = Counter(_BY_SITE.get(site[1]) if (site := _SITE.match(link)) else None for link in addresses)
+    return next((platform for platform, count in hosted.items() if 2 * count > hosted.total()), None)

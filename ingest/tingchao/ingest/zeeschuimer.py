@@ -32,6 +32,7 @@ def _in_a_note(*paths: str) -> str:
 def _xiaohongshu_note(draft: Draft, record: object) -> None:
     if _first(record, _in_a_note("desc")) is None:
         draft.truncated = True  # a card in a feed has the title alone
+    draft.is_undated = draft.created_at is None
 
 
 def _weibo_post(draft: Draft, record: object) -> None:
@@ -123,7 +124,7 @@ def holds_captures(names: Sequence[str]) -> bool:
 class Captures:
     """The layout of a file of captures. Its columns are those of the first row."""
 
-    holds_profiles = False
+    assumes_platform = holds_profiles = False
 
     def __init__(self, sample: Sample) -> None:
         first = sample.rows[0] if sample.rows else {}

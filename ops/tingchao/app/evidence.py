@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
+from tingchao.app.claim_files import beside_others
 from tingchao.app.installation import Installation
 from tingchao.core.claims import Evidence, Library
 from tingchao.core.errors import TingchaoError
@@ -14,6 +15,7 @@ def add_evidence(
     """Counts of what changed. Posts that cite a replaced document are always checked again."""
     library = Library(installation.store.state)
     known = {document.id: document for document in library.documents()}
+    documents = [beside_others(document, known) for document in documents]
     changed = [document for document in documents if known.get(document.id) != document]
     replaced = {document.id for document in changed} & known.keys()
     if changed:

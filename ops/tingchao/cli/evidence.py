@@ -5,14 +5,16 @@ from typing import Annotated
 
 import typer
 
-from tingchao.app.claim_files import read_evidence
+from tingchao.app.claim_files import EVIDENCE_FIELDS, read_evidence
 from tingchao.app.evidence import add_evidence, recheck_stored, remove_evidence
 from tingchao.app.installation import Installation
 from tingchao.cli.filters import with_filters
+from tingchao.cli.importing import ColumnMap
 from tingchao.cli.terminal import AsJson, print_json, print_table, remark
 from tingchao.core.claims import Library
 from tingchao.core.errors import TingchaoError
 from tingchao.core.filter import Filter
+from tingchao.ingest.columns import parse_column_map
 
 evidence = typer.Typer(no_args_is_help=True, help="Keep the library that claims are checked against.")
 commands = typer.Typer()
@@ -23,10 +25,11 @@ commands.add_typer(evidence, name="evidence")
 def add(
     paths: Annotated[list[Path], typer.Argument(exists=True, help="Tables, text files, or folders of them.")],
     recheck: Annotated[bool, typer.Option("--recheck", help="Check the stored live posts again.")] = False,
+    column_map: ColumnMap = None,
     as_json: AsJson = False,
 ) -> None:
     """Add documents: rows with `text`, `title` and `id`, or text files. A known id is replaced."""
-    if not (documents := read_evidence(paths)):
+    if not (documents := read_evidence(paths, parse_column_map(column_map or (), EVIDENCE_FIELDS))):
         raise TingchaoError("No evidence was found there. Give JSON Lines, CSV, Excel or text files.")
     with Installation() as installation:
         _report(add_evidence(installation, documents, recheck_all=recheck), as_json)

@@ -92,5 +92,6 @@ def _described(table: TableReading) -> str:
     place = f"{table.file} [{table.sheet}]" if table.sheet else table.file
     mapping = ", ".join(f"{field}={column}" for field, column in table.mapping.items()) or "no field"
     platform = f" Platform: {table.platform}." if table.platform else ""
+    platform += " Pass --platform for another." if "platform" in table.missing else ""
     missing = f" No column for {', '.join(table.missing)}." if table.missing else ""
     return f"{place}: {mapping}.{missing}{platform}"

@@ -50,7 +50,7 @@ class TableReading(BaseModel):
     sheet: str | None = None
     columns: list[str]  # all that it has. With no header, they are "1", "2" and so on
     mapping: dict[str, str]  # field to column
-    missing: list[str]  # of text, created_at, id and author
+    missing: list[str]  # of text, created_at, id and author; and platform, if Weibo is only assumed
     platform: str | None  # None where each row gives its own
 
 

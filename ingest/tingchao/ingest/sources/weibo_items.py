@@ -7,13 +7,11 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import AliasChoices, BaseModel, BeforeValidator, Field
 
-from tingchao.core.clock import BEIJING
 from tingchao.core.post import Post
 from tingchao.ingest.door import Draft
+from tingchao.ingest.ids import issued_at
 
 _PINNED = 2
-_ID_EPOCH = 515_483_463
-_ID_SEQUENCE_BITS = 22
 
 _Element = TypeVar("_Element")
 # Weibo writes false or null for an empty list.
@@ -98,8 +96,7 @@ class Comment(Item):
 
 def exactly_timed(post: Post) -> Post:
     """Replaces a time such as "3 hours ago" by the second that the id holds, if the two agree."""
-    if post.precision == "second" or len(post.id) != 16 or not post.id.isdecimal():
+    if post.precision == "second" or not isinstance(issued := issued_at(post.platform, post.id), datetime):
         return post
-    issued = datetime.fromtimestamp((int(post.id) >> _ID_SEQUENCE_BITS) + _ID_EPOCH, BEIJING)
     agrees = abs(issued - post.created_at).days == 0
     return replace(post, created_at=issued, precision="second") if agrees else post

@@ -13,6 +13,8 @@ from tingchao.ingest.importer import ImportOptions, read_posts
 EXPORTS = Path(__file__).parent / "exports"
 EXPECTED = json.loads((EXPORTS / "expected.json").read_bytes())
 NOTES = json.loads((EXPORTS / "notes.json").read_bytes())
+# Invented files, each after a fault met in a real one.
+FAULTS = Path(__file__).parent / "faults"
 
 
 def read(*paths, **options):

@@ -6,8 +6,9 @@ from datetime import date, datetime
 from functools import lru_cache
 from typing import Final
 
+from tingchao.core.clock import BEIJING
 from tingchao.core.errors import BadRecord
-from tingchao.core.platforms import DEFAULT_PLATFORM
+from tingchao.core.platforms import DEFAULT_PLATFORM, PLATFORMS
 from tingchao.core.post import MAX_NAME_LENGTH, Kind, Post
 from tingchao.ingest.cleaning import clean_plain_text, clean_text, hashtags, is_truncated
 from tingchao.ingest.counts import read_count
@@ -18,6 +19,7 @@ from tingchao.ingest.times import DateOrder, read_time
 
 MAX_TOPICS: Final = 1_000
 
+_EPOCH_MILLISECONDS = range(10**12, 4 * 10**12)
 _NOTHING = frozenset({"", "null", "none", "nan", "n/a", "#n/a", "\\n", "-", "无", "[]", "['']"})
 
 
@@ -56,7 +58,9 @@ class Anonymiser:
             under = f":{thread}" if (thread := _reference(draft.conversation)) else ""
             post_id = f"row-{self._digest(f'{created_at}:{writer}:{text}{under}')}"
         kind, parent_id, conversation = self._thread(draft, post_id, text)
-        topics = {*self._topics, *_topic_names(draft.topics), *hashtags(text, platform)[:MAX_TOPICS]} - {""}
+        topics = self._topics + hashtags(text, platform)[:MAX_TOPICS]
+        if draft.topics:
+            topics += _topic_names(draft.topics)
         return Post(
             id=post_id,
             platform=platform,
@@ -65,7 +69,7 @@ class Anonymiser:
             text=text,
             truncated=is_truncated(text) if draft.truncated is None else draft.truncated,
             kind=kind,
-            topics=tuple(sorted(topics)),
+            topics=tuple(sorted(set(topics) - {""})) if topics else (),
             parent_id=parent_id,
             conversation=conversation,
             voice=voice,
@@ -77,6 +81,8 @@ class Anonymiser:
         )
 
     def _crawl_time(self, draft: Draft) -> datetime | None:
+        if isinstance(stamp := draft.crawled_at, int) and stamp in _EPOCH_MILLISECONDS:
+            return datetime.fromtimestamp(stamp / 1000, BEIJING)  # a quick way for the commonest form
         if draft.crawled_at:
             try:
                 return read_time(draft.crawled_at)[0]
@@ -96,7 +102,7 @@ class Anonymiser:
         return kind, parent_id, conversation
 
     def _voice(self, author: object, platform: str, created_at: datetime) -> str | None:
-        if isinstance(author, Mapping):
+        if not isinstance(author, str) and isinstance(author, Mapping):
             author = author.get("id") or author.get("_id") or author.get("screen_name") or author.get("name")
         name = _name(author).removesuffix(".0")
         if not name:
@@ -137,16 +143,18 @@ def _text(draft: Draft) -> str:
 
 def _name(value: object) -> str:
     """Empty for what tables put where they have no value."""
+    if isinstance(value, str):
+        name = value.strip()
+        return "" if name.lower() in _NOTHING else name
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    if not isinstance(value, str | int) or isinstance(value, bool):
-        return ""
-    name = str(value).strip()
-    return "" if name.lower() in _NOTHING else name
+    return str(value) if type(value) is int else ""
 
 
 def _platform(value: object) -> str:
-    return platform_named(name) if value is not None and (name := _name(value)) else DEFAULT_PLATFORM
+    if value in PLATFORMS:
+        return str(value)
+    return platform_named(name) if (name := _name(value)) else DEFAULT_PLATFORM
 
 
 def _reference(value: object) -> str | None:

@@ -53,6 +53,7 @@ _CHINESE = sorted((word for word in _MEANINGS if not word.isascii()), key=len, r
 _PART = re.compile(rf"{'|'.join(_CHINESE)}|[a-z]+|[^\W\d_]|@")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _REMARK = re.compile(r"(?<=.)[(（].*[)）]")
+_TAKE_QUALIFIERS = frozenset({"created_at", "text", "likes", "label"})
 _OWNERS = frozenset({"comment", "post"})
 
 # The fields that are told by one meaning alone, or with an owner.
@@ -99,10 +100,14 @@ def sense_of(name: str) -> Sense | None:
     if field == "comments":  # in 视频评论数, the comments are what is counted and not whose it is
         owner = "post" if "post" in meant else None
     if all(part in _MEANINGS for part in parts):
-        is_second_best = "summary" in meant or (field == "author" and "id" not in meant)
+        is_second_best = (field == "text" and "text" not in meant) or (
+            field == "author" and "id" not in meant
+        )
         return Sense(field, owner, int(is_second_best) + 2 * ("post" in meant and field == "author"))
     # An unknown word may qualify a name, as in 抖音评论内容, or be what it is about, as in 城市id.
-    is_qualified = parts[-1] in _MEANINGS and (owner or field in ("created_at", "text", "likes", "author"))
+    is_qualified = parts[-1] in _MEANINGS and (
+        field in _TAKE_QUALIFIERS or (owner and field != "author") or (field == "author" and "name" in meant)
+    )
     return Sense(field if is_qualified else None, owner, 4)
 
 

@@ -150,7 +150,7 @@ class _Search:
         else:  # beside another text, a column named 评论 is a count
             texts = named_for("text", self._names)
             texts = texts[:1] + [name for name in texts[1:] if name not in ("评论", "comment")]
-        worded = [name for name in texts if name in _USUAL["text"] or self._sample.fits(name, "text")]
+        worded = [name for name in texts if self._is_believed(name, "text")]
         return any(_owner(name) == "comment" for name in (*worded, *named_for("id", self._names)))
 
     def _candidates(self, field: str) -> list[str]:
@@ -172,13 +172,16 @@ class _Search:
         return sorted(own, key=lambda name: _owner(name) != "comment")
 
     def _named_for(self, field: str) -> list[str]:
-        """A crawler's name is believed. Any other must have values of the right kind."""
-        usual = _USUAL.get(field, ())
-        named = [n for n in named_for(field, self._names) if n in usual or self._sample.fits(n, field)]
+        named = [name for name in named_for(field, self._names) if self._is_believed(name, field)]
         if field == "comments":  # by their names, 评论 and 回复 could as well be texts
             bare = [name for name in named_for("text", self._names) if _owner(name) == "comment"]
             named += [name for name in bare if not self._sample.mostly(name, _is_not_count)]
         return named
+
+    def _is_believed(self, name: str, field: str) -> bool:
+        """A crawler's name is, and one that plainly says "text". Any other needs values of the right kind."""
+        is_plain_text = field == "text" and (sense := sense_of(name)) is not None and not sense.doubt
+        return is_plain_text or name in _USUAL.get(field, ()) or self._sample.fits(name, field)
 
     def _clocks(self) -> list[str]:
         """Where the day has a column of its own, those that may hold the time of day."""

@@ -32,6 +32,8 @@ class DamagedId(BadRecord):
 
 def read_id(value: object) -> str | None:
     """An id as it is stored, or None for an empty cell. Raises `BadRecord`."""
+    if isinstance(value, str) and value.isalnum() and len(value) <= MAX_NAME_LENGTH:
+        return value  # as nearly all are
     if isinstance(value, float):
         was_rounded = abs(value) >= 2**53 or (abs(value) >= 10**SPREADSHEET_DIGITS and value % 10**6 == 0)
         if was_rounded or not value.is_integer():

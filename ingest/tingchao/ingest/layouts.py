@@ -156,7 +156,9 @@ class _Table:
             return self._exporter.platform
         if hints.platform or is_native(names):
             return hints.platform or DEFAULT_PLATFORM
-        return platform_shown(self.columns.values(), hints.sample.addresses(names))
+        columns = (self.columns[field] for field in ("id", "conversation") if field in self.columns)
+        ids = (value for column in columns for value in hints.sample.values(column))
+        return platform_shown(self.columns.values(), ids, hints.sample.addresses(names))
 
     def _draft(self, fields: Mapping[str, object]) -> Draft:
         columns, cell = self.columns, fields.get
@@ -173,8 +175,9 @@ class _Table:
             setattr(draft, name, cell(column))
         for name in self._base62:
             setattr(draft, name, decimal_id(getattr(draft, name)))
-        if self._bylines:
-            draft.author_names = [name for name in map(cell, self._bylines) if isinstance(name, str)]
+        for column in self._bylines:
+            if isinstance(byline := cell(column), str) and byline in str(draft.text):
+                draft.author_names = [*draft.author_names, byline]
         if self._row_number:
             draft.row_number = cell(self._row_number)
         if "platform" in columns:

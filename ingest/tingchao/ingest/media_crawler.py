@@ -7,9 +7,9 @@ from typing import Final
 from tingchao.ingest.door import Draft
 from tingchao.ingest.exporters import Exporter, marks, with_title
 from tingchao.ingest.ids import read_id
+from tingchao.ingest.platform_signs import platform_of_id
 from tingchao.ingest.tables import Row
 
-_DOUYIN_ID_LENGTH = 19
 _KUAISHOU_ID = re.compile(r"(?!BV|av)\d*[a-z]\w+")
 
 
@@ -22,12 +22,8 @@ def _video_site(draft: Draft, row: Row, path: PurePath) -> None:
     """Comments on Bilibili and on Kuaishou have the same columns, and only the video's id tells which."""
     _text_may_be_empty(draft, row, path)
     video = str(row.fields.get("video_id"))
-    if video.isdecimal() and len(video) == _DOUYIN_ID_LENGTH:
-        draft.platform = "douyin"
-    elif "viewd_count" in row.fields or _KUAISHOU_ID.fullmatch(video):
-        draft.platform = "kuaishou"
-    else:
-        draft.platform = "bilibili"
+    is_kuaishous = "viewd_count" in row.fields or _KUAISHOU_ID.fullmatch(video)
+    draft.platform = platform_of_id(video) or ("kuaishou" if is_kuaishous else "bilibili")
 
 
 def _zhihu(draft: Draft, row: Row, path: PurePath) -> None:

@@ -43,6 +43,10 @@ _SITES = {  # with those that serve their pictures
 }
 _BY_SITE = {site: platform for platform, sites in _SITES.items() for site in sites}
 _SITE = re.compile(r"https?://(?:[\w-]+\.)*?(tieba\.baidu|\w+)\.c(?:om|n)/")
+_TELLING_ID = re.compile(
+    r"(?P<douyin>[67]\d{18})|(?P<kuaishou>3x\w{8,20})|(?P<bilibili>BV\w{10})"
+    r"|(?P<xiaohongshu>[0-9a-f]{8}0{8}[0-9a-f]{8})"
+)
 _ADDRESSES = {platform: re.compile(signs.address, re.ASCII) for platform, signs in _SIGNS.items()}
 
 
@@ -67,8 +71,8 @@ def post_at(link: object) -> Linked | None:
     return None
 
 
-def platform_shown(columns: Iterable[str], addresses: Iterable[str]) -> str | None:
-    """The one platform that the columns' names point to or, failing that, that most addresses are on."""
+def platform_shown(columns: Iterable[str], ids: Iterable[object], addresses: Iterable[str]) -> str | None:
+    """The platform that a table's names point to or, failing that, most of its ids or addresses."""
     header = " ".join(columns).lower()
     named = [
         platform
@@ -77,5 +81,16 @@ def platform_shown(columns: Iterable[str], addresses: Iterable[str]) -> str | No
     ]
     if len(named) == 1:
         return named[0]
-    hosted = Counter(_BY_SITE.get(site[1]) if (site := _SITE.match(link)) else None for link in addresses)
-    return next((platform for platform, count in hosted.items() if 2 * count > hosted.total()), None)
+    sites = (_BY_SITE.get(site[1]) if (site := _SITE.match(link)) else None for link in addresses)
+    return _most(map(platform_of_id, ids)) or _most(sites)
+
+
+def platform_of_id(post_id: object) -> str | None:
+    """For the platforms whose ids look like no other's."""
+    found = _TELLING_ID.fullmatch(str(post_id))
+    return found.lastgroup if found else None
+
+
+def _most(platforms: Iterable[str | None]) -> str | None:
+    counts = Counter(platforms)
+    return next((platform for platform, count in counts.items() if 2 * count > counts.total()), None)

@@ -5,14 +5,15 @@ from pathlib import Path
 
 from tingchao.core.errors import BadRecord, TingchaoError
 from tingchao.ingest.cleaning import clean_text
-from tingchao.ingest.tables import read_table
-from tingchao.models.training.rows import COLUMNS, LabelledRow, labelled_row
+from tingchao.ingest.picking import Wanted, read_fields
+from tingchao.ingest.tables import place_of
+from tingchao.models.training.rows import LabelledRow, labelled_row
 
 
 def labelled_rows(path: Path) -> Iterator[LabelledRow]:
     """Cleaned as `import` cleans, so that a model learns from what it will be given."""
-    for found in read_table(path, columns=COLUMNS):
-        row = labelled_row(f"{path}, line {found.line}", found.fields)
+    for found in read_fields(path, Wanted(["text", "label"], ["target", "task"])):
+        row = labelled_row(place_of(path, found), found.fields)
         try:
             yield row._replace(text=clean_text(row.text))
         except BadRecord as error:

@@ -38,7 +38,7 @@ _WORDS: Final = {
     "target": "目标 target",
     "task": "任务 task",
     # Words that change nothing, and words that make a column something else than it seems
-    "filler": "发布 发表 创建 发 的 总 全部 完整 详细 具体 唯一 一级 二级 子 搜索 所在"
+    "filler": "发布 发表 创建 发 的 总 全部 完整 详细 具体 唯一 一级 二级 子 搜索 所在 人工"
     " publish published pub create created creation posted total full raw str sub in of the search",
     "other": "注册 更新 修改 编辑 生日 简介 签名 认证 头像 图片 地址 位置 属地 地区 性别 粉丝 关注 等级"
     " 主页 艾特 @ 工具 设备 来源 类型 是否 长度 时长 情感 分词 update updated modify modified edit edited"

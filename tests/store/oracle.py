@@ -101,6 +101,7 @@ def tallies(records, by, every, only_taught):
             None: {None: one},
             "topic": dict.fromkeys(post.topics, one),
             "conversation": {post.conversation: one} if post.conversation else {},
+            "platform": {post.platform: one},
             "target": {
                 s.target: Tally(
                     posts=1, stance=Counter([s.label]), taught_stance=Counter([s.label] * s.taught)

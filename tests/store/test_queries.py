@@ -52,7 +52,7 @@ def test_filters(store, records, where):
 @reading_only
 @given(
     where=oracle.filters,
-    by=st.sampled_from([None, "topic", "conversation", "target"]),
+    by=st.sampled_from([None, "topic", "conversation", "platform", "target"]),
     every=st.sampled_from(oracle.STEPS),
     top=st.sampled_from([None, 1, 2, 50]),
 )

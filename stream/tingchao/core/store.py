@@ -8,11 +8,12 @@ from typing import Literal, NamedTuple, Protocol
 
 from tingchao.core.analysis import Stance
 from tingchao.core.filter import Filter
+from tingchao.core.post import Post
 from tingchao.core.record import LIVE, Record
 from tingchao.core.state import State
 from tingchao.core.tasks import BULLYING
 
-Grouping = Literal["topic", "conversation", "target"]
+Grouping = Literal["topic", "conversation", "platform", "target"]
 # "uncertain": nearest the line between abusive and not. "random": shuffled the same way each time.
 # Both leave out posts that have no analysis.
 Order = Literal["newest", "oldest", "likes", "uncertain", "random"]
@@ -90,6 +91,15 @@ class Store(Protocol):
         a fuller text, another topic of its own or a later scoring is left alone, and returned to be redone.
         It does not count in `hours_written`: new labels on an old post are no news.
         """
+
+    def refile(self, posts: Sequence[Post], run: str = LIVE, *, news: bool = True) -> None:
+        """Give stored posts the conversation that these copies have, durably. All else stays as stored.
+
+        A deleted post stays deleted. Only `news` counts in `hours_written`.
+        """
+
+    def filed_under(self, keys: Sequence[str], run: str = LIVE) -> list[Post]:
+        """The other posts whose conversation is that of one of these keys. Sees every finished write."""
 
     def get(self, keys: Sequence[str], run: str = LIVE) -> dict[str, Record]:
         """The records that exist, by key. Sees every finished write."""

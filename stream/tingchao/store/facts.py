@@ -1,11 +1,13 @@
 """What both stores derive from a record, so that they match and order posts alike."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from hashlib import blake2b
 from itertools import islice
 from typing import Final, TypeVar
 
 from tingchao.core.filter import Filter
+from tingchao.core.post import Post
 from tingchao.core.record import Record, merge_records, revised_record
 from tingchao.core.state import State
 from tingchao.core.tasks import BUILT_IN, BULLYING, tasks_in_force
@@ -39,6 +41,15 @@ def revisions(
             elif revised != known:
                 changed[record.post.key] = revised
     return changed, outdated
+
+
+def moves(stored: Mapping[str, Record], refiled: Iterable[Post]) -> dict[str, Record]:
+    """For `Store.refile`: what must be written, by key."""
+    return {
+        post.key: replace(known, post=replace(known.post, conversation=post.conversation))
+        for post in refiled
+        if (known := stored.get(post.key)) and known.post.conversation != post.conversation
+    }
 
 
 def wanted_labels(where: Filter, state: State) -> dict[str, set[str]]:

@@ -1,18 +1,18 @@
-"""The batch step: route, analyse, store. It knows nothing of where posts come from."""
+"""The batch step: route, file, analyse, store. It knows nothing of where posts come from."""
 
 import logging
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
 from tingchao.core.analysis import Analysis, Analyzer, Passage
-from tingchao.core.post import Post, merge_posts
+from tingchao.core.post import Post
 from tingchao.core.record import LIVE, Record, merge_records
 from tingchao.core.rescoring import Basis, current_basis, note_stored
 from tingchao.core.store import Store
-from tingchao.stream import metrics
+from tingchao.stream import conversations, metrics
 from tingchao.stream.batching import overlapped
 from tingchao.stream.scoring import analyze_each, is_current, retagged
 
@@ -50,15 +50,23 @@ class BatchStep:
             arrived = _without_repeats(basis.watchlist.tag(post) for post in posts)
             stored = self._store.get(list(arrived), run)
             records = [
-                retagged(merge_records(stored[key], Record(post)), basis) if key in stored else Record(post)
+                _merged(stored[key], post, basis) if key in stored else Record(post)
                 for key, post in arrived.items()
             ]
+            filed = conversations.filed(self._store, run, [record.post for record in records])
+            for record, post in zip(records, filed, strict=True):
+                record.post = post
             unscored = self._score(records, basis)
             changed = [record for record in records if record != stored.get(record.post.key)]
             new = self._store.upsert(changed, run)
             # Merging only adds topics, and a fuller text may hold an exclusion.
             if narrowed := [record for record in changed if _lost_topics(stored, record)]:
                 self._store.revise(narrowed, run)
+            # Nor does merging know which of two conversations is the higher.
+            if moved := [post for post in filed if _has_moved(stored, post)]:
+                self._store.refile(moved, run)
+            # Also for unchanged posts: an outage may have ended the last attempt just here.
+            conversations.settle(self._store, run, filed)
             if changed and run == LIVE:
                 note_stored(self._store.state, basis)
             if self._refer:
@@ -91,6 +99,15 @@ class BatchStep:
         return failures
 
 
+def _merged(stored: Record, copy: Post, basis: Basis) -> Record:
+    merged = merge_records(stored, Record(copy))
+    return retagged(replace(merged, post=conversations.merge_threads(stored.post, copy)), basis)
+
+
+def _has_moved(stored: Mapping[str, Record], post: Post) -> bool:
+    return post.key in stored and stored[post.key].post.conversation != post.conversation
+
+
 def _lost_topics(stored: Mapping[str, Record], record: Record) -> bool:
     known = stored.get(record.post.key)
     return known is not None and not set(known.post.topics) <= set(record.post.topics)
@@ -100,5 +117,5 @@ def _without_repeats(posts: Iterable[Post]) -> dict[str, Post]:
     by_key: dict[str, Post] = {}
     for post in posts:
         key = post.key
-        by_key[key] = merge_posts(by_key[key], post) if key in by_key else post
+        by_key[key] = conversations.merge_threads(by_key[key], post) if key in by_key else post
     return by_key

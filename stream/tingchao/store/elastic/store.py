@@ -8,6 +8,7 @@ from functools import cached_property
 from tingchao.core.clock import BEIJING, in_beijing
 from tingchao.core.errors import TingchaoError
 from tingchao.core.filter import Filter
+from tingchao.core.post import Post
 from tingchao.core.record import LIVE, Record
 from tingchao.core.store import Grouping, Mark, Order, Span, Tally
 from tingchao.store.elastic.client import CONFLICT, NOT_FOUND, Action, Client, Json, conditional_write
@@ -17,10 +18,11 @@ from tingchao.store.elastic.migration import migrate
 from tingchao.store.elastic.queries import BY_TIME_AND_KEY, SCORED, SORTS, query
 from tingchao.store.elastic.state import ElasticState
 from tingchao.store.elastic.tallies import Counting, group_field, largest_first, largest_groups
-from tingchao.store.facts import MAX_PAGE_END, changes, in_chunks, revisions
+from tingchao.store.facts import MAX_PAGE_END, changes, in_chunks, moves, revisions
 from tingchao.store.settings import ElasticsearchSettings
 
 _CREATED = 201
+_MOST_TERMS = 10_000
 _FETCHED = "record,internal.written_at"
 
 
@@ -73,6 +75,24 @@ class ElasticStore:
             statuses = self._write(changed, documents, run, None)
             records = [record for record in records if statuses.get(record.post.key) == CONFLICT]
         return outdated
+
+    def refile(self, posts: Sequence[Post], run: str = LIVE, *, news: bool = True) -> None:
+        while posts:  # as in `revise`
+            stored, documents = self._fetch([post.key for post in posts], run)
+            statuses = self._write(moves(stored, posts), documents, run, time.time() if news else None)
+            posts = [post for post in posts if statuses.get(post.key) == CONFLICT]
+
+    def filed_under(self, keys: Sequence[str], run: str = LIVE) -> list[Post]:
+        self.refresh()
+        found = []
+        for chunk in in_chunks(keys, _MOST_TERMS):
+            ids = {"terms": {"conversation": [key.partition(":")[2] for key in chunk]}}
+            matching = query(Filter(run=run), self.state, ids)
+            body = {"query": matching, "sort": ["key"], "_source": ["record"]}
+            for hits in self._client.pages(self._posts, body, 2000):
+                found += [record.post for record in self._documents.records(hits)]
+        wanted = set(keys)
+        return [p for p in found if p.conversation != p.id and f"{p.platform}:{p.conversation}" in wanted]
 
     def get(self, keys: Sequence[str], run: str = LIVE) -> dict[str, Record]:
         return self._fetch(keys, run)[0]

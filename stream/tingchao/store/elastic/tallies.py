@@ -60,7 +60,7 @@ class Counting:
 
 def group_field(by: Grouping, only_taught: bool) -> str:
     targets = "taught_targets" if only_taught else "targets"
-    return {"topic": "topics", "conversation": "conversation", "target": targets}[by]
+    return {"topic": "topics", "target": targets}.get(by, by)
 
 
 def largest_groups(client: Client, index: str, matching: Json, field: str, top: int) -> list[str]:

@@ -65,8 +65,9 @@ def tallies(
         rows = np.flatnonzero(matches)
         groups = np.zeros(len(rows), np.int64)
     else:
-        owners = np.arange(len(matches)) if by == "conversation" else frame.owners(by)
-        prints = frame["conversation" if by == "conversation" else f"{by}.name"]
+        one_each = by in ("conversation", "platform")
+        owners = np.arange(len(matches)) if one_each else frame.owners(by)
+        prints = frame[by if one_each else f"{by}.name"]
         counted = frame["target.taught"] if by == "target" and only_taught else prints != NOTHING
         entries = np.flatnonzero(matches[owners] & counted)
         kept = _commonest(prints[entries], top)
@@ -182,6 +183,8 @@ def _names(frame: Frame, by: Grouping, prints: Column, rows: Column, groups: Col
     for mark in map(decode_mark, read_marks(frame.connection, frame["id"][examples])):
         if by == "conversation":
             names.add(mark.conversation or "")
+        elif by == "platform":
+            names.add(mark.key.partition(":")[0])
         else:
             names.update(mark.topics if by == "topic" else (stance.target for stance in mark.stance))
     by_print = {fingerprint(name): name for name in names}

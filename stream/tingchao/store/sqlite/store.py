@@ -15,12 +15,13 @@ import orjson
 from tingchao.core.clock import BEIJING, in_beijing
 from tingchao.core.errors import Outage
 from tingchao.core.filter import Filter
+from tingchao.core.post import Post
 from tingchao.core.record import LIVE, Record
 from tingchao.core.store import Grouping, Mark, Order, Span, Tally
 from tingchao.core.text import fold
 from tingchao.store.encoding import Row, decode_mark
-from tingchao.store.facts import MAX_PAGE_END, changes, in_chunks, revisions, wanted_labels
-from tingchao.store.sqlite import blocks, queries
+from tingchao.store.facts import MAX_PAGE_END, changes, in_chunks, moves, revisions, wanted_labels
+from tingchao.store.sqlite import blocks, queries, replies
 from tingchao.store.sqlite.blocks import Block, Column, ColumnCache, Frame
 from tingchao.store.sqlite.database import Database, json_array, placeholders, replace_rows
 from tingchao.store.sqlite.migration import migrate
@@ -40,6 +41,7 @@ class SqliteStore:
         self._revised = 0  # posts, since a block was last packed for them
         self.state = SqliteState(self._database)
         migrate(self._database, self.state)
+        replies.create_index(self._database)
 
     def upsert(self, records: Sequence[Record], run: str = LIVE) -> int:
         if not records:
@@ -72,6 +74,18 @@ class SqliteStore:
             blocks.pack_stale(connection, due)
         self._left_blocks_stale |= bool(changed)
         return outdated
+
+    def refile(self, posts: Sequence[Post], run: str = LIVE, *, news: bool = True) -> None:
+        with self._database.writing() as connection:
+            ids, stored = _look_up(connection, [post.key for post in posts], run)
+            by_id = {ids[key]: record for key, record in moves(stored, posts).items()}
+            times = dict.fromkeys(by_id, time.time()) if news else writing_times(connection, list(by_id))
+            _write(connection, run, by_id, times)
+        self._left_blocks_stale |= bool(by_id)
+
+    def filed_under(self, keys: Sequence[str], run: str = LIVE) -> list[Post]:
+        with self._database.reading() as connection:
+            return [record.post for record in records_by_id(connection, replies.under(connection, keys, run))]
 
     def get(self, keys: Sequence[str], run: str = LIVE) -> dict[str, Record]:
         with self._database.reading() as connection:

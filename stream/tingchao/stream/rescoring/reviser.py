@@ -9,10 +9,11 @@ from dataclasses import dataclass, replace
 from tingchao.core.analysis import Analysis, Analyzer, Passage
 from tingchao.core.clock import now
 from tingchao.core.errors import BadRecord
-from tingchao.core.record import Record
+from tingchao.core.record import LIVE, Record
 from tingchao.core.rescoring import Basis, update_progress
 from tingchao.core.store import Store
 from tingchao.core.tasks import tasks_in_force
+from tingchao.stream import conversations
 from tingchao.stream.scoring import analyze_each, is_current, is_of_basis, retagged
 
 logger = logging.getLogger(__name__)
@@ -43,13 +44,21 @@ class Reviser:
         self._to_new_model = to_new_model
 
     def revise(self, records: Sequence[Record], basis: Basis) -> Counts:
-        counts = Counts(posts=len(records))
+        counts, moved = Counts(posts=len(records)), self._mend(records)
         while records:  # those that a live copy overtook go round again
             redone = [retagged(record, basis) for record in records]
             counts.failed += self._score(redone, basis)
             changed = [new for new, old in zip(redone, records, strict=True) if new != old]
+            moved.difference_update(record.post.key for record in changed)  # counted once
             records = self._write(changed, counts) if changed else []
+        counts.changed += len(moved)
         return counts
+
+    def _mend(self, records: Sequence[Record]) -> set[str]:
+        """Release 0.1.0 filed a reply to a reply under its parent. Returns the keys that moved."""
+        if moved := conversations.mend(self._store, LIVE, [record.post for record in records]):
+            update_progress(self._store.state, rewrote_at=now())
+        return moved
 
     def _score(self, records: list[Record], basis: Basis) -> int:
         """Replaces those that are due. Returns how many the model failed on."""

@@ -26,8 +26,8 @@ class RecordingIntake:
     def __init__(self):
         self.files, self.rows = [], []
 
-    def import_file(self, path, topic):
-        self.files.append((path, path.read_bytes(), topic))
+    def import_file(self, path, choices):
+        self.files.append((path, path.read_bytes(), choices))
         return Receipt(accepted=1)
 
     def accept_posts(self, rows):

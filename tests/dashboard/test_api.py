@@ -103,12 +103,14 @@ def test_posts_are_handed_on_and_bad_bodies_are_refused(empty, connect):
     assert empty.intake.rows == [{"id": 1}, {"id": 2}, {"id": 3}]
 
 
-def test_an_upload_is_imported_from_a_file_that_is_then_gone(empty, connect):
+def test_an_upload_is_imported_with_its_options_and_within_its_limit(empty, connect):
     client = connect(empty, max_upload_mb=1)
-    client.post("/api/v1/uploads", params={"name": "../../评论.csv", "topic": TOPIC}, content=b"id,text")
-    ((path, content, topic),) = empty.intake.files
-    assert (path.suffix, content, topic) == (".csv", b"id,text", TOPIC)
-    assert path.parent.name.startswith("tingchao-") and not path.parent.exists()
+    given = {"name": "../../评论.csv", "topic": TOPIC, "map": ["text=a=b,c", "id="]}
+    client.post("/api/v1/uploads", params=given, content=b"id,text")
+    ((path, content, choices),) = empty.intake.files
+    assert (path.suffix, content, choices.topic) == (".csv", b"id,text", TOPIC)
+    assert choices.columns == {"text": "a=b,c", "id": ""}
+    assert client.post("/api/v1/uploads?name=a.csv&map=text", content=b"").status_code == 422
 
     unannounced = (b"x" * 700_000 for _ in range(2))
     assert client.post("/api/v1/uploads?name=a.csv", content=unannounced).status_code == 413

@@ -175,3 +175,37 @@ def test_everything_that_the_core_can_say_has_a_name():
     kinds = {"status": Status, "kind": Kind, "grouping": GroupBy, "condition": Condition}
     for kind, keys in kinds.items():
         assert all(language("zh").name(kind, key) != language("en").name(kind, key) for key in get_args(keys))
+
+
+def test_the_overview_breaks_posts_down_by_platform(backend, connect):
+    platforms = ["douyin", "douyin", "douyin", "weibo", "weibo", "<b>论坛"]
+    backend.store.upsert(
+        [
+            make_record(n, created_at=at(1, n), platform=name, bullying="none" if n else "other")
+            for n, name in enumerate(platforms)
+        ]
+    )
+    backend.store.refresh()
+    client = connect(backend)
+    found = client.get("/api/v1/platforms").json()
+    assert [(p["name"], p["posts"], p["abusive"]["count"]) for p in found] == [
+        ("douyin", 3, 1),
+        ("weibo", 2, 0),
+        ("<b>论坛", 1, 0),
+    ]
+    links = read(client, "/", headers={"Accept-Language": "zh"}).css("td a[href*='platform=']")
+    assert [link.text() for link in links] == ["抖音", "微博", "<b>论坛"]
+    assert read(client, links[0].attributes["href"]).css_first("#total").text() == "3"
+
+
+def test_a_post_dated_in_the_future_is_marked_and_stretches_no_chart(backend, connect):
+    backend.store.upsert([make_record(n, created_at=at(1, n)) for n in range(30)])
+    backend.store.refresh()
+    client = connect(backend)
+    before = client.get("/api/v1/timeline").json()
+    backend.store.upsert([make_record("late", created_at=MORNING.replace(year=2099))])
+    backend.store.refresh()
+    assert client.get("/api/v1/timeline").json() == before | {"future": 1}
+    page = read(client, "/")
+    assert "Not drawn: 1 post dated in the future." in page.text()
+    assert [badge.text() for badge in page.css(".post .badge.warn")] == ["Dated in the future"]

@@ -117,6 +117,7 @@ def test_a_post_mortem_from_crawlers_files_with_the_shipped_model(tingchao, visi
     page.get_by_role("link", name="Data").click()
     page.wait_for_load_state()
     page.locator("input[type=file]").set_input_files([*(EXPORTS / name for name in files), statement])
+    page.get_by_role("button", name="Import all").click()
     receipt = page.locator("#receipts > div").first
     expect(receipt.locator("[data-count=accepted]")).to_have_text("120")
     expect(receipt.locator(".problems")).to_contain_text("Line 122: ")

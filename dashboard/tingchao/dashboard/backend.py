@@ -8,7 +8,7 @@ from typing import Any, Concatenate, Final, ParamSpec, Protocol
 
 from tingchao.core.backtest import Backtester
 from tingchao.core.clock import Clock, now
-from tingchao.core.receipt import Receipt
+from tingchao.core.receipt import ImportChoices, Preview, Receipt
 from tingchao.core.store import Store
 from tingchao.core.teaching import Teacher
 from tingchao.dashboard.sharing import Answer, SharedAnswers
@@ -23,7 +23,10 @@ LEISURELY: Final = 40
 class Intake(Protocol):
     """The two ways in which posts arrive over HTTP. Both block until the posts are durable."""
 
-    def import_file(self, path: Path, topic: str | None) -> Receipt: ...
+    def import_file(self, path: Path, choices: ImportChoices) -> Receipt: ...
+
+    def preview_file(self, path: Path, choices: ImportChoices) -> Preview:
+        """How `import_file` would read the first rows. Stores nothing."""
 
     def accept_posts(self, rows: Sequence[Any]) -> Receipt: ...
 

@@ -44,6 +44,7 @@ class Guard:
         self._body_limits = {
             "/api/v1/posts": MAX_POSTS_BYTES,
             "/api/v1/uploads": settings.max_upload_mb * MEGABYTE,
+            "/api/v1/uploads/preview": settings.max_upload_mb * MEGABYTE,
         }
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

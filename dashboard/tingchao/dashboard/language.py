@@ -46,6 +46,10 @@ class Language:
     def name(self, kind: str, key: str) -> str:
         return self._names[kind, key]
 
+    def platform(self, key: str) -> str:
+        """A file may name any platform."""
+        return self._names.get(("platform", key), key)
+
     def duration(self, length: timedelta) -> str:
         minutes = max(round(length / timedelta(minutes=1)), 1)
         if minutes < 120 and minutes != 60:

@@ -24,7 +24,15 @@ from tingchao.core.teaching import taught_targets
 from tingchao.dashboard.backend import Backend
 from tingchao.dashboard.language import language
 from tingchao.dashboard.legends import legends_of, ordered_labels
-from tingchao.dashboard.queries.scope import Scope, View, fitting_period, scope_of, span_of, without_guesses
+from tingchao.dashboard.queries.scope import (
+    Scope,
+    View,
+    fitting_period,
+    future_of,
+    scope_of,
+    span_of,
+    without_guesses,
+)
 from tingchao.dashboard.rendering import render
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -104,6 +112,9 @@ class Page:
     @property
     def has_posts(self) -> bool:
         return span_of(self.backend, Filter(run=self.view.run)) is not None
+
+    def lies_ahead(self, time: str) -> bool:
+        return datetime.fromisoformat(time) >= future_of(self.backend)
 
     def link(self, path: str | None = None, **changes: object) -> str:
         """This page with some of its state changed, or another page of the same posts. None removes."""

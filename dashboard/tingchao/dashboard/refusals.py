@@ -12,6 +12,7 @@ from starlette.responses import JSONResponse, RedirectResponse, Response
 
 from tingchao.core.errors import Outage, TingchaoError, explain
 from tingchao.dashboard.page import Page
+from tingchao.dashboard.reasons import reason_in
 
 # Starlette answers a bare `Exception` too, and then raises it again for the log.
 FAILURES: Final = (
@@ -27,13 +28,14 @@ FAILURES: Final = (
 def refusal(request: Request, error: Exception) -> Response:
     status, message = _status_and_message(error)
     page, path = Page(request), request.scope["path"]
+    said = reason_in(page.language.code, page.language.translate(message))
     if path.startswith("/api/") or path in ("/healthz", "/metrics"):
         challenge = {"WWW-Authenticate": "Bearer"} if status == HTTPStatus.UNAUTHORIZED else None
-        return JSONResponse({"error": page.language.translate(message)}, status, challenge)
+        return JSONResponse({"error": said}, status, challenge)
     if status == HTTPStatus.UNAUTHORIZED:
         wanted = f"{path}?{request.url.query}".removesuffix("?")
         return RedirectResponse(f"/login?{urlencode({'next': wanted})}", HTTPStatus.SEE_OTHER)
-    return page.show_alone("error.html", status, message=page.language.translate(message))
+    return page.show_alone("error.html", status, message=said)
 
 
 def _status_and_message(error: Exception) -> tuple[int, str]:

@@ -47,6 +47,7 @@ def _environment(code: Code) -> Environment:
         moment=moment,
         duration=spoken.duration,
         number="{:,}".format,
+        platform_title=spoken.platform,
         translate=spoken.translate,
     )
     return environment

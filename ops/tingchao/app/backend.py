@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from tingchao.alerts.backtest import StoreBacktester
-from tingchao.app.importing import accept_posts, import_options, import_paths
+from tingchao.app.importing import accept_posts, checked_options, import_paths, preview_file
 from tingchao.app.installation import Installation
 from tingchao.core.errors import TingchaoError
 from tingchao.core.filter import Filter
-from tingchao.core.receipt import Receipt
+from tingchao.core.receipt import ImportChoices, Preview, Receipt
 from tingchao.core.runs import require_run
 from tingchao.dashboard.backend import Backend
 
@@ -33,9 +33,12 @@ class _Intake:
         self._installation = installation
         self._importing = threading.Lock()  # two imports would only share the cores, and double the memory
 
-    def import_file(self, path: Path, topic: str | None) -> Receipt:
+    def import_file(self, path: Path, choices: ImportChoices) -> Receipt:
         with self._importing:
-            return import_paths(self._installation, [path], import_options(topic=topic))
+            return import_paths(self._installation, [path], checked_options(choices))
+
+    def preview_file(self, path: Path, choices: ImportChoices) -> Preview:
+        return preview_file(path, choices)
 
     def accept_posts(self, rows: Sequence[Any]) -> Receipt:
         return accept_posts(self._installation, rows)

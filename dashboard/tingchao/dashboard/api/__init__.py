@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter
 
-from tingchao.dashboard.api import alerts, claims, figures, posts, reviews, session, teaching, topics
+from tingchao.dashboard.api import alerts, claims, figures, posts, reviews, session, teaching, topics, uploads
 
 router = APIRouter()
-for module in (figures, posts, topics, alerts, claims, reviews, teaching, session):
+for module in (figures, posts, uploads, topics, alerts, claims, reviews, teaching, session):
     router.include_router(module.router)

@@ -91,6 +91,11 @@ def get_conversations(backend: TheBackend, view: Annotated[Ranking, Query()]) ->
     return topics.largest(backend, resolve(backend, view).where, "conversation", view.limit)
 
 
+@router.get("/platforms")
+def get_platforms(backend: TheBackend, view: Annotated[Ranking, Query()]) -> list[topics.Group]:
+    return topics.largest(backend, resolve(backend, view).where, "platform", view.limit)
+
+
 @router.get("/phrases")
 def get_phrases(backend: TheBackend, view: Annotated[PhraseRanking, Query()]) -> list[phrases.Phrase]:
     scope = resolve(backend, view)

@@ -1,14 +1,11 @@
 """Posts going out, and coming in."""
 
-import re
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from http import HTTPStatus
-from pathlib import Path
 from typing import Annotated, Final
 
-import anyio
 import orjson
 from fastapi import APIRouter, HTTPException, Query
 from pydantic import Field
@@ -16,7 +13,6 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import StreamingResponse
 
-from tingchao.core.filter import Name
 from tingchao.core.receipt import Receipt
 from tingchao.core.store import Order
 from tingchao.dashboard.api.parameters import TheBackend, resolve
@@ -29,9 +25,7 @@ router = APIRouter(tags=["posts"])
 
 MAX_POSTS: Final = 10_000
 
-_UNSAFE_IN_A_NAME = re.compile(r'[\x00-\x1f<>:"/\\|?*]')
 _ROWS = {"schema": {"type": "array", "items": {"type": "object", "required": ["id", "created_at", "text"]}}}
-_FILE = {"schema": {"type": "string", "format": "binary"}}
 
 
 class Paging(View):
@@ -89,25 +83,3 @@ async def add_posts(backend: TheBackend, request: Request) -> Receipt:
             HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"Send {MAX_POSTS:,} posts or fewer at once."
         )
     return await run_in_threadpool(backend.intake.accept_posts, rows)
-
-
-@router.post("/uploads", openapi_extra={"requestBody": {"content": {"application/octet-stream": _FILE}}})
-async def upload(
-    backend: TheBackend,
-    request: Request,
-    name: Annotated[str, Query(min_length=1)],
-    topic: Name | None = None,
-) -> Receipt:
-    """Import the file that is the request's body. `name` tells its format, and is not kept."""
-    # The end of a name holds its extension; 60 characters fit any file system, even in Chinese.
-    safe_name = _UNSAFE_IN_A_NAME.sub("_", name)[-60:].strip(". ") or "upload"
-    with tempfile.TemporaryDirectory(prefix="tingchao-") as folder:
-        path = Path(folder, safe_name)
-        async with await anyio.open_file(path, "wb") as file:
-            async for chunk in request.stream():
-                await file.write(chunk)
-        receipt = await run_in_threadpool(backend.intake.import_file, path, topic)
-    backend.answers.forget()
-    for problem in receipt.problems:
-        problem.file = name
-    return receipt

@@ -35,6 +35,7 @@ def overview(page: ThisPage) -> Response:
         return _headlines(page) | {
             "ongoing": ongoing(incidents_of(backend, scope.where.run)),
             "topics": largest(backend, scope.where, "topic", _ROWS),
+            "platforms": largest(backend, scope.where, "platform", RANKED),
             "emerging_topics": emerging_topics(backend, scope, 3),
             "phrases": top_phrases(backend, scope.where, _PHRASES),
             "emerging_phrases": emerging_phrases(backend, scope, _ROWS),

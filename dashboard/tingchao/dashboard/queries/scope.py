@@ -32,6 +32,7 @@ _STEPS: Final = (
     *(n * DAY for n in (1, 2, 7, 14, 30, 90, 365, 1825)),
 )
 _MOST_BUCKETS: Final = 90
+_CLOCK_ERROR: Final = 15 * MINUTE  # by which two machines may honestly differ
 _YEARS: Final = range(1970, 2200)
 _LOST_PLUS = re.compile(r"(?<=:\d\d) (?=\d\d:\d\d$)")  # a URL turns the + of +08:00 into a space
 
@@ -92,6 +93,17 @@ def span_of(backend: Backend, where: Filter) -> Span | None:
     return backend.store.span(where)
 
 
+def future_of(backend: Backend) -> datetime:
+    """A post dated from here on has a wrong time. In whole minutes, so that viewers share their answers."""
+    return floor_time(backend.clock(), MINUTE) + MINUTE + _CLOCK_ERROR
+
+
+def _charted_span(backend: Backend, where: Filter) -> Span | None:
+    """A post dated in the future stretches no chart, unless there is no other."""
+    span, future = span_of(backend, where), future_of(backend)
+    return span_of(backend, where.but(until=future)) if span and span.first < future <= span.last else span
+
+
 def subject_of(where: Filter) -> Filter:
     """The run, topic and conversation alone: what stays the same while an analyst narrows a page."""
     return Filter(run=where.run, topic=where.topic, conversation=where.conversation)
@@ -104,7 +116,7 @@ def without_guesses(where: Filter) -> Filter:
 
 def fitting_period(backend: Backend, where: Filter) -> Period:
     """Where a page opens: on the present while posts are arriving, and otherwise on all that there is."""
-    span, now = span_of(backend, subject_of(where)), backend.clock()
+    span, now = _charted_span(backend, subject_of(where)), backend.clock()
     if span is None or span.last < now - HOUR or span.first > now + MINUTE:
         return "all"
     if span.first > now - 14 * MINUTE:
@@ -121,7 +133,7 @@ def scope_of(backend: Backend, where: Filter, period: Period | None = None) -> S
         start = end - LENGTHS[period]
         return Scope(where.but(since=start, until=end), period, start, end, step)
 
-    span = None if where.since and where.until else span_of(backend, subject_of(where))
+    span = None if where.since and where.until else _charted_span(backend, subject_of(where))
     last = where.until - timedelta.resolution if where.until else span.last if span else backend.clock()
     first = where.since or (span.first if span else last - DAY)
     first, last = (first, max(first, last)) if where.since else (min(first, last), last)

@@ -6,6 +6,7 @@ from datetime import datetime
 from itertools import groupby
 
 from tingchao.core.backtest import BandPoint
+from tingchao.core.clock import floor_time
 from tingchao.core.filter import Filter
 from tingchao.core.record import LIVE
 from tingchao.core.store import Tally
@@ -14,7 +15,7 @@ from tingchao.dashboard.backend import LEISURELY, Backend, shared
 from tingchao.dashboard.queries.counts import Share, tallies
 from tingchao.dashboard.queries.incidents import incidents_in
 from tingchao.dashboard.queries.labels import by_label
-from tingchao.dashboard.queries.scope import DAY, Scope, subject_of
+from tingchao.dashboard.queries.scope import DAY, Scope, future_of, subject_of
 from tingchao.dashboard.queries.sources import sources
 
 _FEWEST_TO_MARK_UNSCORED = 5
@@ -44,6 +45,7 @@ class Timeline:
     buckets: list[Bucket]
     stretches: list[Stretch]
     untimed: int  # posts of which only the day is known, which buckets under a day leave out
+    future: int  # posts dated in the future, after the last bucket
 
 
 def timeline(backend: Backend, scope: Scope) -> Timeline:
@@ -60,11 +62,14 @@ def timeline(backend: Backend, scope: Scope) -> Timeline:
             if incident.would_page and incident.group.by not in ("source", "claim")
         ),
     ]
+    # A post that has arrived since the scope was set is past the last bucket too, and rightly dated.
+    beyond = max(scope.end, floor_time(future_of(backend), scope.step))
     return Timeline(
         step_seconds=int(scope.step.total_seconds()),
         buckets=buckets,
         stretches=[s for s in stretches if s.until > scope.start and s.since < scope.end],
         untimed=_untimed(backend, scope.where) if scope.step < DAY else 0,
+        future=sum(tally.posts for start, tally in counted.items() if start and start >= beyond),
     )
 
 

@@ -1,4 +1,4 @@
-"""The largest topics and conversations, and the topics that are gaining on the rest."""
+"""The largest topics, conversations and platforms, and the topics that are gaining on the rest."""
 
 from dataclasses import dataclass
 from typing import Final, Literal
@@ -43,7 +43,9 @@ class Riser:
         )
 
 
-def largest(backend: Backend, where: Filter, by: Literal["topic", "conversation"], limit: int) -> list[Group]:
+def largest(
+    backend: Backend, where: Filter, by: Literal["topic", "conversation", "platform"], limit: int
+) -> list[Group]:
     # A short list costs as much as one of `RANKED`, which several panels can then share.
     return _largest(backend, where, by, max(limit, RANKED))[:limit]
 
@@ -58,7 +60,8 @@ def _largest(backend: Backend, where: Filter, by: Grouping, limit: int) -> list[
             by_label(BULLYING, tally.of(BULLYING.name)),
         )
         for tally in backend.store.tally(where, by=by, top=limit)
-        if tally.group and (by == "topic" or tally.posts > 1)  # a post with no replies is no conversation
+        if tally.group
+        and (by != "conversation" or tally.posts > 1)  # a post with no replies is no conversation
     ]
 
 

@@ -1,38 +1,123 @@
-// Imports the chosen files one after another, and shows the receipt of each.
+// Each chosen file waits with its first rows until the analyst imports it, and then shows its receipt.
 
 import { on } from "./events.js";
 import { send } from "./forms.js";
+import { clone, showPreview, showReceipt, inPageWords } from "./upload-parts.js";
 
-on("change", "#upload input[type=file]", async (input) => {
-  const topic = input.form.elements.topic.value.trim();
-  const receipts = [...input.files].map((file) => [file, newReceipt(file)]);
-  input.value = "";
-  for (const [file, receipt] of receipts) {
-    const query = new URLSearchParams({ name: file.name, ...(topic && { topic }) });
+// A preview of text needs only its start. Workbooks and gzip files cannot be cut.
+const PREVIEW_BYTES = 4 << 20;
+const PACKED = /\.(xls[xm]?|gz)$/i;
+
+const uploads = new Map(); // by card
+const inState = (...states) => [...uploads.values()].filter(({ state }) => states.includes(state));
+const uploadOf = (element) => uploads.get(element.closest(".upload"));
+let imports = Promise.resolve(); // one at a time
+
+class Upload {
+  #columns = new Map(); // the analyst's corrections: field to column, or to "" for none
+  #turn = 0; // an answer to an earlier request is dropped
+
+  constructor(file) {
+    this.file = file;
+    this.card = clone("file");
+    this.card.querySelector(".file").textContent = file.name;
+  }
+
+  correct(select) {
+    for (const field of JSON.parse(select.dataset.fields)) this.#columns.set(field, "");
+    if (select.value) this.#columns.set(select.value, select.dataset.column);
+  }
+
+  preview() {
+    const start = PACKED.test(this.file.name) ? this.file : this.file.slice(0, PREVIEW_BYTES);
+    this.#enter("reading");
+    return this.#ask("uploads/preview", this.#query(), start, ++this.#turn, (preview) => {
+      if (this.#adoptsGuess(preview)) return this.preview();
+      showPreview(this.card, preview);
+      this.#enter("waiting");
+    });
+  }
+
+  import() {
+    const [query, turn] = [this.#query(), ++this.#turn];
+    this.#enter("importing");
+    imports = imports.then(() =>
+      this.#ask("uploads", query, this.file, turn, (receipt) => {
+        showReceipt(this.card, receipt);
+        this.#enter(receipt.accepted + receipt.duplicates ? "imported" : "refused");
+      }),
+    );
+  }
+
+  // A table with no header is read only by a stated mapping. Pressing Import confirms the one that is shown.
+  #adoptsGuess({ tables }) {
+    const numbered = tables.find(({ columns }) => columns.every((name, index) => name === `${index + 1}`));
+    if (!numbered || this.#columns.size) return false;
+    this.#columns = new Map(Object.entries(numbered.mapping));
+    return this.#columns.size > 0;
+  }
+
+  async #ask(route, query, body, turn, show) {
     try {
-      fill(receipt, await send(`POST /api/v1/uploads?${query}`, file));
+      const answer = await send(`POST /api/v1/${route}?${query}`, body);
+      if (turn === this.#turn) show(answer);
     } catch (error) {
-      receipt.querySelector(".error").textContent = error.message;
+      if (turn === this.#turn) this.#enter("waiting", error.message);
     }
-    receipt.querySelector(".working").remove();
+  }
+
+  #query() {
+    const { topic } = document.getElementById("upload").elements;
+    const given = [["topic", topic.value], ...new FormData(this.card.querySelector("form"))];
+    return new URLSearchParams([
+      ["name", this.file.name],
+      ...given.map(([name, value]) => [name, value.trim()]).filter(([, value]) => value),
+      ...[...this.#columns].map(([field, column]) => ["map", `${field}=${column}`]),
+    ]);
+  }
+
+  #enter(state, failure = "") {
+    this.state = this.card.dataset.state = state;
+    for (const part of this.card.querySelectorAll("[data-while]"))
+      part.hidden = !part.dataset.while.split(" ").includes(state);
+    this.card.querySelector(".error").textContent = inPageWords(failure);
+    showWaiting();
+  }
+}
+
+function showWaiting() {
+  document.getElementById("waiting").hidden = !inState("reading", "waiting").length;
+}
+
+on("change", "#upload input[type=file]", (input) => {
+  const chosen = [...input.files].map((file) => new Upload(file));
+  input.value = "";
+  for (const upload of chosen) {
+    uploads.set(upload.card, upload);
+    document.getElementById("receipts").prepend(upload.card);
+    upload.preview();
   }
 });
 
-function newReceipt(file) {
-  const receipt = document.getElementById("receipt").content.firstElementChild.cloneNode(true);
-  receipt.querySelector(".file").textContent = file.name;
-  document.getElementById("receipts").prepend(receipt);
-  return receipt;
-}
+on("change", ".upload :is(input, select)", (field) => {
+  if ("column" in field.dataset) uploadOf(field).correct(field);
+  uploadOf(field).preview();
+});
 
-function fill(receipt, answer) {
-  for (const count of receipt.querySelectorAll("[data-count]")) {
-    count.textContent = answer[count.dataset.count].toLocaleString("en");
-  }
-  const problems = receipt.querySelector(".problems");
-  for (const { line, reason } of answer.problems) {
-    const place = line ? problems.dataset.line.replace("#", line) : "";
-    problems.append(Object.assign(document.createElement("li"), { textContent: place + reason }));
-  }
-  for (const part of receipt.querySelectorAll("[hidden]")) part.hidden = false;
-}
+on("click", ".upload .import", (button) => uploadOf(button).import());
+on("click", ".upload .again", (button) => uploadOf(button).preview());
+on("click", "#import-all", () => inState("reading", "waiting").forEach((upload) => upload.import()));
+
+on("click", ".upload .remove", (button) => {
+  const { card } = uploadOf(button);
+  uploads.delete(card);
+  card.remove();
+  showWaiting();
+});
+
+// Enter in a field would load the page afresh, without the files.
+on("submit", "#upload, .upload form", (_, event) => event.preventDefault());
+
+addEventListener("beforeunload", (event) => {
+  if (inState("reading", "waiting", "importing").length) event.preventDefault();
+});

@@ -108,7 +108,7 @@ def test_a_table_that_cannot_be_read_is_refused_in_chinese(real, connect):
     chinese = {"Accept-Language": "zh-CN"}
     receipt = connect(real).post("/api/v1/uploads?name=a.csv", content="id,点赞\na,1", headers=chinese).json()
     assert [problem["reason"] for problem in receipt["problems"]] == [
-        "找不到正文和时间列。现有的列：id, 点赞。请在--map中指定"
+        "找不到正文和时间列。现有的列：id, 点赞。请在--map中指定。如果没有时间，请填写--crawled-at"
     ]
 
 
@@ -146,6 +146,11 @@ def test_an_analyst_corrects_the_reading_of_a_table_and_then_imports_it(real, co
         ("04-03", "渡口停航了", "douyin", ("渡口",)),
         ("04-04", "今天没赶上船", "douyin", ("渡口",)),
     ]
+
+    card = choose(page, "undated.csv", "id,text\nu1,江边起雾了".encode())
+    card.locator("[name=crawled_at]").fill("2026-04-05T09:00")
+    expect(card.locator(".result")).to_contain_text("江边起雾了2026-04-05")
+    card.get_by_role("button", name="Remove").click()
 
     card = choose(
         page, "bare.csv", "2026-04-02 08:48,渡口排队的人很多\n2026-04-02 09:03,改坐公交过桥了".encode()

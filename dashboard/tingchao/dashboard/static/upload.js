@@ -11,10 +11,12 @@ const PACKED = /\.(xls[xm]?|gz)$/i;
 const uploads = new Map(); // by card
 const inState = (...states) => [...uploads.values()].filter(({ state }) => states.includes(state));
 const uploadOf = (element) => uploads.get(element.closest(".upload"));
+const lacksTimes = ({ missing }) => missing.includes("created_at");
 let imports = Promise.resolve(); // one at a time
 
 class Upload {
   #columns = new Map(); // the analyst's corrections: field to column, or to "" for none
+  #undated = false; // no table of the file has a column of times
   #turn = 0; // an answer to an earlier request is dropped
 
   constructor(file) {
@@ -33,6 +35,7 @@ class Upload {
     this.#enter("reading");
     return this.#ask("uploads/preview", this.#query(), start, ++this.#turn, (preview) => {
       if (this.#adoptsGuess(preview)) return this.preview();
+      this.#undated = preview.tables.length > 0 && preview.tables.every(lacksTimes);
       showPreview(this.card, preview);
       this.#enter("waiting");
     });
@@ -68,11 +71,14 @@ class Upload {
 
   #query() {
     const { topic } = document.getElementById("upload").elements;
-    const given = [["topic", topic.value], ...new FormData(this.card.querySelector("form"))];
+    const fields = new FormData(this.card.querySelector("form"));
+    const given = [["topic", topic.value], ...fields];
+    const columns = new Map(this.#columns);
+    if (this.#undated && fields.get("crawled_at") && !columns.has("created_at")) columns.set("created_at", "");
     return new URLSearchParams([
       ["name", this.file.name],
       ...given.map(([name, value]) => [name, value.trim()]).filter(([, value]) => value),
-      ...[...this.#columns].map(([field, column]) => ["map", `${field}=${column}`]),
+      ...[...columns].map(([field, column]) => ["map", `${field}=${column}`]),
     ]);
   }
 

@@ -89,7 +89,8 @@ class Sense(NamedTuple):
 @lru_cache(maxsize=4096)
 def sense_of(name: str) -> Sense | None:
     """None where the name says nothing."""
-    parts = _PART.findall(fold(_CAMEL_HUMP.sub(" ", _REMARK.sub("", name[:100]))))
+    words = _CAMEL_HUMP.sub(" ", _REMARK.sub("", name[:100]))
+    parts = _PART.findall(words.lower() if words.isascii() else fold(words))  # `fold` loads a large table
     meant = {meaning for part in parts for meaning in _MEANINGS.get(part, ())} - {"filler"}
     if not meant:
         return None

@@ -309,6 +309,7 @@ def test_memory_does_not_grow_with_the_file(name, tmp_path):
         finally:
             tracemalloc.stop()
 
+    peak(1)  # libraries load their tables on first use, which is not growth
     assert peak(4_000) < 1.5 * peak(1_000)
 
 

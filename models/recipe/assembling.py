@@ -8,21 +8,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from recipe.corpus import no_subject
-from recipe.lessons import weighted
+from recipe.lessons import PLAIN
 from recipe.stance import stance_network
 from recipe.stance_lessons import in_threads, nlpcc
-from recipe.teachers import PLAIN
 from recipe.vocabulary import small_encoder
 from recipe.workshop import Workshop
 from tingchao.models.batching import Ints
 from tingchao.models.bundle import Model, save_bundle
 from tingchao.models.manifest import Calibration
+from tingchao.models.network import Network
+from tingchao.models.ngrams import Ngrams
 from tingchao.models.scoring import scores_of
 from tingchao.models.training.calibrating import fit_scores, fit_thresholds, opinions_on, with_calibration
 from tingchao.models.training.examples import Example
 from tingchao.models.training.exporting import export
-from tingchao.models.training.linear import fit_ngrams
 from tingchao.models.training.metrics import f1_scores, macro_f1
 
 logger = logging.getLogger(__name__)
@@ -33,10 +32,11 @@ _MOST_EVERYDAY_ABUSE = 0.035
 _MOST_EVERYDAY_DANGER = 0.004
 _MOST_CHAT_AS_NEWS = 0.015
 _COST_OF_EXCESS = 10
+_START = Calibration(network=0.6, ngrams=0.4)
 
 
 def bundle(shop: Workshop, result: Path) -> None:
-    posts = export(shop.restored(small_encoder(shop, PLAIN), "post_model.pt"), shop.lessons.all())
+    posts = _exported(shop, small_encoder(shop, PLAIN), "post_model.pt", shop.lessons.all())
     for complete in (_bullying, _danger, _emotion, _ethics, _category):
         posts = complete(posts, shop)
     unfinished = result.with_suffix(".partial")
@@ -59,7 +59,7 @@ class _Dev:
     def scores_fitted(self, sets: int = 1) -> Calibration:
         """On the first sets, which have the mix of labels that the scores should be true for."""
         truth = [label for labels in self.truth[:sets] for label in labels]
-        return fit_scores(self.opinions[: len(truth)], truth, Calibration())
+        return fit_scores(self.opinions[: len(truth)], truth, _START)
 
     def finished(self, calibration: Calibration, merit: Callable[..., float] | None = None) -> Model:
         """`merit` judges thresholds by the labels that they give to each set."""
@@ -108,9 +108,7 @@ def _ethics(model: Model, shop: Workshop) -> Model:
 
 
 def _category(model: Model, shop: Workshop) -> Model:
-    lessons, corpus = shop.lessons, shop.corpus
-    chat = [Example(row.text, no_subject()) for row in lessons.comments[::8]]
-    model = _with_ngrams(model, "category", weighted(lessons.articles, 0.5) + lessons.titles + chat, 130_000)
+    corpus = shop.corpus
     articles, titles = (corpus.examples(f"{name}/dev", "category") for name in ("news_long", "news_titles"))
     dev = _Dev(model, "category", articles, titles[::5], corpus.examples("threads/dev", "emotion"))
     calibration = dev.scores_fitted(2)
@@ -121,15 +119,19 @@ def _category(model: Model, shop: Workshop) -> Model:
 
 def _stance(shop: Workshop) -> Model:
     corpus = shop.corpus
-    model = export(shop.restored(stance_network(shop), "stance_model.pt"), in_threads(corpus))
+    model = _exported(shop, stance_network(shop), "stance_model.pt", in_threads(corpus))
     dev = _Dev(model, "stance", corpus.examples("threads/dev", "stance"), nlpcc(corpus)[1])
     return dev.finished(dev.scores_fitted(2), lambda threads, _: macro_f1(dev.truth[0], threads, 3))
 
 
-def _with_ngrams(model: Model, task: str, rows: list[Example], most: int) -> Model:
-    ngrams = fit_ngrams(rows, task, most=most)
-    assert ngrams
-    return model.with_arrays(ngrams.arrays(task))
+def _exported(shop: Workshop, network: Network, weights: str, sample: Sequence[Example]) -> Model:
+    """In int8, with the n-grams of its tasks."""
+    model = export(shop.restored(network, weights), sample)
+    with np.load(shop.work / "ngrams.npz") as stored:
+        for task in model.design.heads:
+            if ngrams := Ngrams.stored_in(stored, task):
+                model = model.with_arrays(ngrams.arrays(task))
+    return model
 
 
 def _over(flagged: NDArray[np.bool_], most: float) -> float:

@@ -10,9 +10,9 @@ from recipe.workshop import Workshop, write_whole
 
 
 def model_card(shop: Workshop, result: Path) -> None:
-    figures, pbmsv = (json.loads((shop.work / f"{name}.json").read_bytes()) for name in ("figures", "pbmsv"))
+    figures = json.loads((shop.work / "figures.json").read_bytes())
     environment = jinja2.Environment(undefined=jinja2.StrictUndefined, keep_trailing_newline=True)
     environment.filters |= {"score": "{:.3f}".format, "share": "{:.1%}".format}
     template = environment.from_string((HERE / "card.md.jinja").read_text(encoding="utf-8"))
-    over_targets = sum(scores["test"] for scores in pbmsv.values()) / len(pbmsv)
-    write_whole(template.render(figures, pbmsv=over_targets), result)
+    making = {"layers": shop.layers, "taught": (shop.work / "teacher_answers.pt").exists()}
+    write_whole(template.render(figures | making, sources=shop.corpus.rows("unlabelled/sources")), result)

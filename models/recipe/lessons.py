@@ -5,9 +5,11 @@ from dataclasses import replace
 from functools import cached_property
 
 from recipe.corpus import Corpus, no_subject
+from tingchao.models.manifest import HeadKind
 from tingchao.models.training.examples import Example, Truth, certainly, in_windows, plain_words
 
 POST_TASKS = ("bullying", "danger", "emotion", "ethics", "category")
+PLAIN: dict[str, HeadKind] = dict.fromkeys(POST_TASKS, "plain")
 _LONGEST_CHAT = 80  # characters: a longer comment may well tell of an event
 
 # What a kind of text can be presumed to be, at a low weight, wherever it has no label.
@@ -84,6 +86,10 @@ class Lessons:
     @cached_property
     def _kept_back(self) -> frozenset[str]:
         return frozenset(map(plain_words, self._corpus.texts("everyday/train")[1::2]))
+
+
+def is_flagged(row: Example, task: str) -> bool:
+    return task in row.truth and not row.truth[task][-1]
 
 
 def weighted(rows: Iterable[Example], weight: float) -> list[Example]:

@@ -8,10 +8,11 @@ import numpy as np
 import torch
 
 from recipe.distilling import distil
+from recipe.lessons import PLAIN
 from recipe.pretraining import comment_bert
 from recipe.progress import log_dev_scores
 from recipe.stance_lessons import labelled_pairs
-from recipe.teachers import PLAIN, TEACHERS
+from recipe.teachers import TEACHERS
 from recipe.vocabulary import small_encoder
 from recipe.workshop import Workshop
 from tingchao.models.network import Network
@@ -26,6 +27,14 @@ _ROWS_AN_EPOCH = 100_000
 
 def stance_network(shop: Workshop) -> Network:
     return small_encoder(shop, {"stance": "plain"})
+
+
+def untrained_stance_model(shop: Workshop) -> Network:
+    """It starts from the post model, whose word vectors stay frozen so that the two store one table."""
+    network = stance_network(shop)
+    network.encoder = shop.restored(small_encoder(shop, PLAIN), "post_model.pt").encoder
+    network.encoder.words.requires_grad_(False)
+    return network
 
 
 def stance_teacher(shop: Workshop, result: Path) -> None:
@@ -46,10 +55,7 @@ def stance_answers(shop: Workshop, result: Path) -> None:
 
 
 def stance_model(shop: Workshop, result: Path) -> None:
-    """It starts from the post model, whose word vectors stay frozen so that the two store one table."""
-    network, pairs = stance_network(shop), _transfer_pairs(shop)
-    network.encoder = shop.restored(small_encoder(shop, PLAIN), "post_model.pt").encoder
-    network.encoder.words.requires_grad_(False)
+    network, pairs = untrained_stance_model(shop), _transfer_pairs(shop)
     distil(
         network,
         pairs,

@@ -27,7 +27,7 @@ def in_threads(corpus: Corpus) -> list[Example]:
     return corpus.train("threads", "stance") + corpus.relabelled("stance")
 
 
-def labelled_pairs(corpus: Corpus, dice: random.Random) -> list[Example]:
+def labelled_pairs(corpus: Corpus, dice: random.Random, long_posts: int | None = None) -> list[Example]:
     """One epoch's worth. Without the strays, any praise or blame would be taken for a side."""
     comments, written = in_threads(corpus), corpus.written("stance")
     targets = sorted({row.target for row in comments + written})
@@ -42,7 +42,9 @@ def labelled_pairs(corpus: Corpus, dice: random.Random) -> list[Example]:
         for row in dice.sample(naming, min(2500, len(naming))) + dice.sample(nlpcc(corpus)[0], 200)
         if not set(target := dice.choice(targets)) & set(row.target)
     ]
-    return comments + written + framed + strays + corpus.train("cstance", "stance") + 2 * nlpcc(corpus)[0]
+    posts = corpus.train("cstance", "stance")
+    posts = dice.sample(posts, long_posts or len(posts))
+    return comments + written + framed + strays + posts + 2 * nlpcc(corpus)[0]
 
 
 def transfer_pairs(shop: Workshop, result: Path) -> None:

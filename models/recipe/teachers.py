@@ -1,28 +1,24 @@
 """The fine-tuned BERTs that the post model learns from, and what they make of the transfer texts."""
 
 import json
-import logging
 import random
 from dataclasses import replace
 from pathlib import Path
 
 import torch
 
-from recipe.lessons import POST_TASKS
+from recipe.lessons import PLAIN, POST_TASKS
 from recipe.pretraining import comment_bert
 from recipe.progress import log_dev_scores
 from recipe.variations import with_numbers_respelled
 from recipe.workshop import Workshop
-from tingchao.models.manifest import VECTOR, HeadKind
+from tingchao.models.manifest import VECTOR
 from tingchao.models.training.descent import Schedule, save_whole
 from tingchao.models.training.examples import Example
 from tingchao.models.training.fitting import fit, predict
 from tingchao.models.training.pretrained import from_pretrained
 
-logger = logging.getLogger(__name__)
-
 TEACHERS = ("teacher_1.pt", "teacher_2.pt")  # their mean is steadier than either
-PLAIN: dict[str, HeadKind] = dict.fromkeys(POST_TASKS, "plain")
 _SCHEDULE = Schedule(epochs=3, learning_rate=6e-5, head_learning_rate=5e-4, batch_tokens=10_240)
 
 

@@ -9,9 +9,10 @@ from pathlib import Path
 
 import rjieba
 
+from recipe.lessons import is_flagged
 from recipe.workshop import Workshop, write_whole
 from tingchao.models.batching import WINDOW, windows
-from tingchao.models.training.examples import Example, plain_words
+from tingchao.models.training.examples import plain_words
 
 _CLAUSE = re.compile(r"[^,。!?;\s]+[,。!?;\s]*")
 _MASKED_NUMBER = re.compile(r"\[(手机号|身份证号)\]")
@@ -68,8 +69,8 @@ def transfer_texts(shop: Workshop, result: Path) -> None:
     comments = [row for row in lessons.comments if len(row.text) <= 100]
     for rows, count in (
         (comments, 230_000),
-        ([row for row in comments if _is_flagged(row, "bullying")], 220_000),
-        ([row for row in comments if _is_flagged(row, "danger")], 30_000),
+        ([row for row in comments if is_flagged(row, "bullying")], 220_000),
+        ([row for row in comments if is_flagged(row, "danger")], 30_000),
         (lessons.invented, 110_000),
         (lessons.headlines, 240_000),
         (lessons.titles, 70_000),
@@ -90,7 +91,3 @@ def with_numbers_respelled(text: str, dice: random.Random) -> str:
         return dice.choice((mask[1], digits[:11] if mask[1] == "手机号" else digits))
 
     return _MASKED_NUMBER.sub(respell, text)
-
-
-def _is_flagged(row: Example, task: str) -> bool:
-    return task in row.truth and not row.truth[task][-1]

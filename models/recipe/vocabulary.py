@@ -14,7 +14,6 @@ from tingchao.models.manifest import HeadKind
 from tingchao.models.network import Network
 from tingchao.models.training.pretrained import from_pretrained
 
-LAYERS = 6
 _PIECES = 22_000
 _TEXTS = 150_000
 _SPECIAL = ("<s>", "<pad>", "</s>", "<unk>")  # in MiniLM's order
@@ -45,7 +44,7 @@ def vocabulary(shop: Workshop, result: Path) -> None:
 
 def small_encoder(shop: Workshop, heads: Mapping[str, HeadKind]) -> Network:
     """A piece starts from MiniLM's vector for it, or from the mean of those that MiniLM spells it with."""
-    whole = from_pretrained(shop.minilm, heads, LAYERS)
+    whole = from_pretrained(shop.minilm, heads, shop.layers)
     tokenizer = (shop.work / "vocabulary.json").read_text(encoding="utf-8")
     theirs, weights = Tokenizer.from_str(whole.tokenizer), whole.state_dict()
     spellings = [

@@ -1,6 +1,5 @@
 """What the stages of the recipe share."""
 
-import logging
 import os
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,8 +12,6 @@ from recipe.lessons import Lessons
 from tingchao.models.network import Network
 from tingchao.models.training.descent import Schedule, training_device
 
-logger = logging.getLogger(__name__)
-
 _MOST_WORKERS = 12
 _CPU_BATCH_TOKENS = 2048
 
@@ -25,6 +22,8 @@ class Workshop:
     work: Path
     bert: str
     minilm: str
+    layers: int
+    """Of the models that are shipped."""
     effort: float
     """The share of each stage's rows to train on."""
 

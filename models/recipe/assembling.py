@@ -13,6 +13,7 @@ from recipe.stance import stance_network
 from recipe.stance_lessons import in_threads, nlpcc
 from recipe.vocabulary import small_encoder
 from recipe.workshop import Workshop
+from tingchao.core.tasks import CATEGORY
 from tingchao.models.batching import Ints
 from tingchao.models.bundle import Model, save_bundle
 from tingchao.models.manifest import Calibration
@@ -30,8 +31,10 @@ logger = logging.getLogger(__name__)
 _MOST_EVERYDAY_GENDER = 0.008
 _MOST_EVERYDAY_ABUSE = 0.035
 _MOST_EVERYDAY_DANGER = 0.004
-_MOST_CHAT_AS_NEWS = 0.015
+_MOST_CHAT_AS_NEWS = 0.02
 _COST_OF_EXCESS = 10
+# Only the network tells chat from news. With more say for n-grams, the floor would shut out articles too.
+_CATEGORY_MIX = Calibration(network=1.0, ngrams=0.15)
 _START = Calibration(network=0.6, ngrams=0.4)
 
 
@@ -108,13 +111,11 @@ def _ethics(model: Model, shop: Workshop) -> Model:
 
 
 def _category(model: Model, shop: Workshop) -> Model:
-    corpus = shop.corpus
-    articles, titles = (corpus.examples(f"{name}/dev", "category") for name in ("news_long", "news_titles"))
-    dev = _Dev(model, "category", articles, titles[::5], corpus.examples("threads/dev", "emotion"))
-    calibration = dev.scores_fitted(2)
-    surest = dev.by_set(scores_of(dev.opinions, calibration).max(1))[-1]
-    floor = round(float(np.quantile(surest, 1 - _MOST_CHAT_AS_NEWS)), 2)
-    return dev.finished(calibration.model_copy(update={"floor": floor}))
+    chat = shop.corpus.examples("threads/dev", "emotion")
+    dev = _Dev(model, "category", [row for row in chat if len(row.text) >= CATEGORY.shortest_text])
+    surest = np.sort(scores_of(dev.opinions, _CATEGORY_MIX).max(1))
+    floor = round(float(surest[-round(_MOST_CHAT_AS_NEWS * len(chat))]), 2)
+    return dev.finished(_CATEGORY_MIX.model_copy(update={"floor": floor}))
 
 
 def _stance(shop: Workshop) -> Model:

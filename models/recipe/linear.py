@@ -3,6 +3,7 @@
 import random
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +26,7 @@ def ngrams(shop: Workshop, result: Path) -> None:
         replace(row, text=disguises.trained(row.text, dice)) for row in dice.sample(comments, _DISGUISED_ROWS)
     ]
     chat = [Example(row.text, no_subject()) for row in lessons.comments[::8]]
-    arrays = {}
+    arrays: dict[str, Any] = {}
     for task, rows, most, looseness in (
         ("bullying", comments + weighted(disguised, 0.5), 200_000, 10),
         ("danger", comments, 80_000, 20),

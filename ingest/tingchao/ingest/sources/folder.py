@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from tingchao.core.errors import Outage, TingchaoError
 from tingchao.core.post import Post
-from tingchao.core.receipt import Receipt
+from tingchao.core.receipt import Problem, Receipt
 from tingchao.core.source import Page
 from tingchao.ingest.importer import ImportOptions, read_posts
 from tingchao.ingest.sources.context import Context, fingerprint
@@ -90,10 +90,15 @@ class FolderSource:
 
     def _close(self, bookmark: _Bookmark, version: tuple[int, int], receipt: Receipt) -> None:
         problems = receipt.problems if receipt.rejected else []
-        bookmark.fault = next((problem.reason for problem in problems if problem.line is None), None)
+        bookmark.fault = next((_cause(problem) for problem in problems if problem.line is None), None)
         if receipt.rejected > bookmark.rejected and not bookmark.fault:
-            self._context.rejected[problems[-1].reason] += receipt.rejected - bookmark.rejected
+            self._context.rejected[_cause(problems[-1])] += receipt.rejected - bookmark.rejected
         bookmark.version, bookmark.rejected = version, receipt.rejected
+
+
+def _cause(problem: Problem) -> str:
+    """Without the listing of columns: it quotes the file, and a key or a first row may name a person."""
+    return problem.reason.partition(". Its ")[0]
 
 
 def _is_hidden(path: Path) -> bool:

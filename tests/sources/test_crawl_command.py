@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.factories import eventually, make_record
+from tests.factories import NOON, eventually, make_record
 from tests.sources.servers import COOKIE, MENTIONED, NAME, PRIVATE, UID, Answer, WeiboSite
 from tingchao.app.crawling import crawl_until
 from tingchao.app.importing import accept_posts
@@ -86,7 +86,8 @@ def test_pushed_rows_get_a_receipt_and_are_queued_without_names(home):
     row = {"id": "1", "created_at": "2026-03-14 02:05", "text": f"你好 @{MENTIONED}", "author": NAME}
     profile = {"id": UID, "nickname": NAME, "gender": "女"}
     with Installation() as installation:
-        installation.store.upsert([make_record("2", text="你好 @用户")])
+        accepted_earlier = make_record("2", text="你好 @用户", created_at=NOON.replace(hour=2, minute=5))
+        installation.store.upsert([accepted_earlier])
         receipt = accept_posts(installation, [row, row, row | {"id": "2"}, profile, row | {"id": ""}, NAME])
     assert (receipt.accepted, receipt.duplicates, receipt.skipped, receipt.rejected) == (1, 2, 1, 2)
     assert [problem.line for problem in receipt.problems] == [5, 6]
